@@ -1,0 +1,92 @@
+"""A number with its interval: the form of every result."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A value, and an interval that holds the truth.
+
+    An exact figure's interval covers rounding. A sampled one has a `confidence`, `diagnostics`
+    and `draws`, which are otherwise None. The diagnostics are `draws` (how many) and, where a
+    chain must have mixed, `rhat`, `ess` and `acceptance`, with `failure` if it has not.
+    `reason` says why an end of the interval is trivial.
+    """
+
+    value: float
+    low: float
+    high: float
+    confidence: float | None = None
+    diagnostics: Mapping[str, float | str] | None = None
+    draws: DataTree | None = field(default=None, repr=False, compare=False)
+    reason: str | None = None
+
+    def __float__(self) -> float:
+        return self.value
+
+
+def within(value: float, error: float = 0.0) -> Figure:
+    """A figure that is not sampled, and is off by at most `error`."""
+    value = float(value)
+    return Figure(value, value - float(error), value + float(error))
+
+
+def sampled(
+    value: float,
+    low: float,
+    high: float,
+    *,
+    confidence: float,
+    draws: Mapping[str, Any],
+    diagnostics: Mapping[str, float | str] | None = None,
+    reason: str | None = None,
+) -> Figure:
+    """A sampled figure.
+
+    Each array of `draws` has axes [chain, draw, ...], or [draw] for independent draws. They
+    become the `posterior` group of a tree that ArviZ reads.
+    """
+    import xarray
+
+    variables = {}
+    for name, values in draws.items():
+        values = np.atleast_2d(np.asarray(values))
+        # Variables of one Dataset must agree on their lengths; ArviZ needs these two names.
+        extra = [f"{name}_dim_{axis}" for axis in range(values.ndim - 2)]
+        variables[name] = (["chain", "draw", *extra], values)
+    posterior = xarray.Dataset(variables)
+    chains, length = posterior.sizes["chain"], posterior.sizes["draw"]
+    posterior = posterior.assign_coords(chain=np.arange(chains), draw=np.arange(length))
+    low, high = float(low), float(high)
+    return Figure(
+        min(max(float(value), low), high),
+        low,
+        high,
+        confidence,
+        {"draws": chains * length, **(diagnostics or {})},
+        xarray.DataTree.from_dict({"posterior": posterior}),
+        reason,
+    )
+
+
+def clipped(figure: Figure, low: float, high: float) -> Figure:
+    """The figure, cut to a range that is known to hold the truth."""
+    value, below, above = (
+        float(min(max(x, low), high)) + 0.0 for x in (figure.value, figure.low, figure.high)
+    )
+    return replace(figure, value=value, low=below, high=above)
+
+
+def failure(figure: Figure) -> str | None:
+    """What is wrong with the chains behind a figure, if anything is."""
+    found = (figure.diagnostics or {}).get("failure")
+    return None if found is None else str(found)

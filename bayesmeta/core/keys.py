@@ -1,0 +1,267 @@
+"""Reading the keys of a problem, with errors that name the key and the cause."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bayesmeta.core.errors import InputError, TooLarge, nearest
+from bayesmeta.core.numbers import describe, exact
+
+MAX_ENTRIES = 250_000  # of one table of numbers
+ROW_TOLERANCE = Fraction(1, 10**6)
+REQUIRED: Any = object()
+
+
+class Section(Mapping[str, Any]):
+    """A table of validated keys, which are also its attributes. It cannot be changed."""
+
+    def __init__(self, entries: Mapping[str, Any]) -> None:
+        self.__dict__.update(entries)
+
+    def __getitem__(self, name: str) -> Any:
+        return self.__dict__[name]
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"no key '{name}'; {nearest(name, self.__dict__)}")
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"'{name}' cannot be set; use problem.replace")
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.__dict__)
+
+    def __len__(self) -> int:
+        return len(self.__dict__)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.__dict__.items()))
+
+    def __repr__(self) -> str:
+        return f"Section({self.__dict__})"
+
+
+class Keys:
+    """One table of a problem while it is read.
+
+    Each method validates a key, returns its value and remembers it. So a kind's reader only
+    asks for its keys, and the Problem is made of the answers: `values` has them all, and
+    `given` those that the user wrote. A default is taken as it is.
+    """
+
+    def __init__(self, raw: Mapping[str, Any], folder: Path, path: str = "") -> None:
+        self._raw, self._path = raw, path
+        self.folder = folder  # of the problem's file, for keys that are paths
+        self._values: dict[str, Any] = {}
+
+    def allow(self, *names: str) -> None:
+        """Refuse any other key. Call it first, so a misspelt key is not reported as missing."""
+        for name in self._raw:
+            if name not in names and name not in self._values:
+                raise self.error(str(name), f"unknown key; {nearest(name, names)}")
+        for name in names:
+            self._values.setdefault(name, None)
+
+    def __contains__(self, name: str) -> bool:
+        return self._raw.get(name) is not None
+
+    def error(self, name: str, cause: str) -> InputError:
+        return InputError(f"{self._path}{name}: {cause}")
+
+    def raw(self, name: str) -> Any:
+        """The key as it was written, or None."""
+        return self._raw.get(name)
+
+    def put(self, name: str, value: Any) -> Any:
+        """Set an attribute of the problem, such as one that follows from other keys."""
+        self._values[name] = value
+        return value
+
+    def take(self, name: str, convert: Callable[[Any], Any], default: Any = REQUIRED) -> Any:
+        """Read a key through `convert`, whose InputError need only give the cause."""
+        if name not in self:
+            if default is REQUIRED:
+                raise self.error(name, "this key is missing")
+            return self.put(name, default)
+        try:
+            return self.put(name, convert(self._raw[name]))
+        except InputError as error:
+            glue = "" if str(error).startswith("[") else ": "
+            raise type(error)(f"{self._path}{name}{glue}{error}") from None
+
+    def integer(self, name: str, *, low: int = 1, high: int, default: Any = REQUIRED) -> Any:
+        def convert(value: object) -> int:
+            number = _bounded(value, low, None, None)
+            if number.denominator != 1:
+                raise InputError(f"expected a whole number, got {describe(number)}")
+            if number > high:
+                raise TooLarge(f"{int(number):,} is too large; the limit is {high:,}")
+            return int(number)
+
+        return self.take(name, convert, default)
+
+    def number(
+        self,
+        name: str,
+        *,
+        low: Any = None,
+        high: Any = None,
+        above: Any = None,
+        infinite: bool = False,
+        default: Any = REQUIRED,
+    ) -> Any:
+        """A Fraction, at least `low`, more than `above` and at most `high`; or `math.inf`."""
+
+        def convert(value: object) -> Fraction | float:
+            if infinite and exact(value) == math.inf:
+                return math.inf
+            return _bounded(value, low, high, above)
+
+        return self.take(name, convert, default)
+
+    def choice(self, name: str, options: Sequence[str], default: Any = REQUIRED) -> Any:
+        def convert(value: object) -> str:
+            if not isinstance(value, str) or value not in options:
+                raise InputError(f"unknown value '{value}'; {nearest(value, options)}")
+            return value
+
+        return self.take(name, convert, default)
+
+    def flag(self, name: str, default: Any = REQUIRED) -> Any:
+        return self.take(name, _instance(bool, "true or false"), default)
+
+    def text(self, name: str, default: Any = REQUIRED) -> Any:
+        return self.take(name, _instance(str, "text in quotes"), default)
+
+    def array(
+        self,
+        name: str,
+        *,
+        low: Any = None,
+        high: Any = None,
+        default: Any = REQUIRED,
+        **axes: int | None,
+    ) -> Any:
+        """Nested tuples of Fractions. `axes` names each axis and its length, or None for any."""
+
+        def row(entries: Sequence[Any]) -> tuple[Fraction, ...]:
+            return _each(entries, lambda entry: _bounded(entry, low, high, None))
+
+        return self.take(name, lambda value: _table(value, axes, row), default)
+
+    def rows(self, name: str, *, default: Any = REQUIRED, **axes: int | None) -> Any:
+        """An array whose last axis holds probability distributions."""
+        return self.take(name, lambda value: _table(value, axes, distribution), default)
+
+    def section(self, name: str, default: Any = REQUIRED) -> Any:
+        """The Keys of the table `[name]`."""
+        table = _instance(Mapping, f"a table [{name}]")
+        return self.take(name, lambda value: self._inner(table(value), name), default)
+
+    def blocks(self, name: str, *, most: int) -> list[Keys]:
+        """The Keys of each table `[[name]]`."""
+
+        def convert(value: object) -> list[Keys]:
+            if not (isinstance(value, list | tuple) and value):
+                raise InputError(f"expected one or more tables [[{name}]], got {describe(value)}")
+            if len(value) > most:
+                raise TooLarge(f"{len(value):,} tables are too many; the limit is {most:,}")
+            tables = _each(value, _instance(Mapping, "a table"))
+            return [self._inner(table, f"{name}[{i}]") for i, table in enumerate(tables)]
+
+        return self.take(name, convert)
+
+    def values(self) -> Section:
+        """Every key, with defaults filled in."""
+        return Section({name: _closed(value, Keys.values) for name, value in self._values.items()})
+
+    def given(self) -> dict[str, Any]:
+        """The keys that the user wrote, validated, in the order that the kind lists them."""
+        return {
+            name: _closed(value, Keys.given) for name, value in self._values.items() if name in self
+        }
+
+    def _inner(self, raw: Mapping[str, Any], name: str) -> Keys:
+        return Keys(raw, self.folder, f"{self._path}{name}.")
+
+
+def distribution(entries: Sequence[Any]) -> tuple[Fraction, ...]:
+    """A row of probabilities that sums to 1 within 1e-6, normalised."""
+    row = _each(entries, lambda entry: _bounded(entry, 0, None, None))
+    total = sum(filter(None, row))
+    if abs(total - 1) > ROW_TOLERANCE:
+        raise InputError(f"the row sums to {float(total):.10g}, not 1")
+    return row if total == 1 else tuple(entry / total for entry in row)
+
+
+def _closed(value: Any, close: Callable[[Keys], Any]) -> Any:
+    if isinstance(value, list) and value and isinstance(value[0], Keys):
+        return tuple(map(close, value))
+    return close(value) if isinstance(value, Keys) else value
+
+
+def _instance(expected: type, words: str) -> Callable[[Any], Any]:
+    def convert(value: object) -> object:
+        if not isinstance(value, expected):
+            raise InputError(f"expected {words}, got {describe(value)}")
+        return value
+
+    return convert
+
+
+def _bounded(value: object, low: Any, high: Any, above: Any) -> Fraction:
+    number = exact(value)
+    if not isinstance(number, Fraction):
+        raise InputError(f"expected a finite number, got {number}")
+    if above is not None and number <= above:
+        raise InputError(f"must be more than {above}, got {describe(number)}")
+    if (low is not None and number < low) or (high is not None and number > high):
+        if low is None or high is None:
+            words = f"at least {low}" if high is None else f"at most {high}"
+        else:
+            words = f"in [{low}, {high}]"
+        raise InputError(f"must be {words}, got {describe(number)}")
+    return number
+
+
+def _each(entries: Sequence[Any], convert: Callable[[Any], Any]) -> tuple[Any, ...]:
+    done = []
+    try:
+        for entry in entries:
+            done.append(convert(entry))
+    except InputError as error:
+        glue = "" if str(error).startswith("[") else ": "
+        raise type(error)(f"[{len(done)}]{glue}{error}") from None
+    return tuple(done)
+
+
+def _table(value: Any, axes: Mapping[str, int | None], row: Callable[[Any], Any]) -> Any:
+    names, sizes = list(axes), list(axes.values())
+
+    def level(entries: Any, depth: int) -> Any:
+        if hasattr(entries, "__array__") and np.ndim(entries) > 0:
+            entries = np.asarray(entries)
+        elif not isinstance(entries, list | tuple):
+            raise InputError(
+                f"expected a list with an entry for each {names[depth]}, got {describe(entries)}"
+            )
+        if len(entries) == 0:
+            raise InputError(f"the list is empty; it needs an entry for each {names[depth]}")
+        if sizes[depth] is None:
+            sizes[depth] = len(entries)
+        if len(entries) != sizes[depth]:
+            raise InputError(
+                f"has {len(entries)} entries, but needs {sizes[depth]}: one for each {names[depth]}"
+            )
+        if depth + 1 < len(names):
+            return _each(entries, lambda inner: level(inner, depth + 1))
+        if math.prod(size or 1 for size in sizes) > MAX_ENTRIES:
+            raise TooLarge(f"the table is too large; the limit is {MAX_ENTRIES:,} numbers")
+        return row(entries)
+
+    return level(value, 0)

@@ -1,0 +1,151 @@
+"""A validated problem, and its text as a file."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bayesmeta.core.errors import InputError, blaming
+from bayesmeta.core.files import write_atomically
+from bayesmeta.core.keys import Keys, Section
+from bayesmeta.core.numbers import written
+from bayesmeta.core.version import FORMAT
+
+if TYPE_CHECKING:
+    from bayesmeta.core.kind import Kind
+
+
+@dataclass(frozen=True, repr=False)
+class Problem:
+    """A validated problem, made by `load`.
+
+    Its keys are attributes (`p.test`, `p.base.beta`), its numbers fractions and its tables
+    tuples. An optional key that is absent and has no default is None.
+    """
+
+    _values: Section
+    _given: Mapping[str, Any] = field(compare=False)
+    _kind: Kind = field(compare=False)
+    _source: Path | None = field(compare=False)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._values, name)
+
+    def __repr__(self) -> str:
+        return f"<Problem {self._source or self.kind}>"
+
+    def replace(self, changes: Mapping[str, Any]) -> Problem:
+        """A problem with some keys changed, as in `{"base.beta": 2}`. None removes a key."""
+        return read(self._kind, changed(self._given, changes), self._source)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a TOML file that loads as an equal problem."""
+        write_atomically(path, toml(self))
+
+    @property
+    def model(self) -> Callable[[], Any]:
+        """The problem as a NumPyro program, with sites `task`, `data`, `theta` and `w`."""
+        if self._kind.model is None:
+            raise InputError(f"a problem of kind '{self.kind}' has no NumPyro model")
+        return self._kind.model(self)
+
+
+def read(kind: Kind, raw: Mapping[str, Any], source: Path | None = None) -> Problem:
+    """Validate the keys of a problem of a known kind."""
+    keys = Keys({**raw, "format": None}, source.parent.resolve() if source else Path.cwd())
+    with blaming(source):
+        if raw.get("format", FORMAT) != FORMAT:
+            raise keys.error("format", f"this release reads format {FORMAT}, not {raw['format']}")
+        keys.put("format", FORMAT)
+        keys.choice("kind", [kind.name])
+        kind.read(keys)
+    return Problem(keys.values(), keys.given(), kind, source)
+
+
+def kind_of(problem: Problem) -> Kind:
+    return problem._kind
+
+
+def source_of(problem: Problem) -> Path | None:
+    return problem._source
+
+
+def given(problem: Problem) -> Mapping[str, Any]:
+    """The keys that the user wrote, as nested dicts and tuples."""
+    return problem._given
+
+
+def lookup(problem: Problem, key: str) -> Any:
+    """The value of a dotted key, such as `base.prior` or `mdp.0.reward`."""
+    value: Any = problem._values
+    for step in _steps(key):
+        value = value[int(step)] if isinstance(value, tuple) else value[step]
+    return value
+
+
+def changed(keys: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy of nested keys, with each dotted key of `changes` set."""
+
+    def put(inside: Any, steps: list[str], value: Any, key: str) -> Any:
+        if not steps:
+            return value
+        step, *rest = steps
+        if inside is None or isinstance(inside, Mapping):
+            inside = inside or {}
+            return {**inside, step: put(inside.get(step), rest, value, key)}
+        if isinstance(inside, list | tuple) and step.isdecimal() and int(step) < len(inside):
+            i = int(step)
+            return (*inside[:i], put(inside[i], rest, value, key), *inside[i + 1 :])
+        raise InputError(f"{key}: the problem has no entry '{step}' there")
+
+    result = dict(keys)
+    for key, value in changes.items():
+        result = put(result, _steps(key), value, key)
+    return result
+
+
+def _steps(key: str) -> list[str]:
+    return re.sub(r"\[(\d+)\]", r".\1", key).split(".")
+
+
+def toml(problem: Problem) -> str:
+    """The text of the problem's file."""
+    lines, tables = [f"format = {FORMAT}"], []
+    for name, value in problem._given.items():
+        if isinstance(value, Mapping):
+            tables += ["", f"[{name}]", *(_line(key, entry) for key, entry in value.items())]
+        elif isinstance(value, tuple) and isinstance(value[0], Mapping):
+            for block in value:
+                tables += ["", f"[[{name}]]", *(_line(key, entry) for key, entry in block.items())]
+        else:
+            lines.append(_line(name, value))
+    return "\n".join([*lines, *tables, ""])
+
+
+def _line(name: str, value: Any) -> str:
+    with blaming(name):
+        line = f"{name} = {_text(value)}"
+    if len(line) <= 100 or not isinstance(value, tuple):
+        return line
+    return "\n".join([f"{name} = [", *(f"  {_text(entry)}," for entry in value), "]"])
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, bool | str):
+        return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, int | float | Fraction):
+        text = written(value)
+        return f'"{text}"' if "/" in text or len(text) > 18 else text
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_text, value))}]"
+    if isinstance(value, Mapping):
+        return f"{{ {', '.join(f'{key} = {_text(entry)}' for key, entry in value.items())} }}"
+    raise InputError("a TOML file cannot hold code; keep this problem in a .py file")
