@@ -1,0 +1,108 @@
+"""What the kinds of meta-RL share: the `[[mdp]]` blocks, and their exact returns."""
+
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from bayesmeta.core.arithmetic import FLOATS, Arithmetic
+from bayesmeta.core.errors import TooLarge
+from bayesmeta.core.keys import MAX_ENTRIES, ROW_TOLERANCE, Keys
+from bayesmeta.core.kind import NONNEGATIVE, Quantity, constant
+from bayesmeta.core.numbers import magnitude
+from bayesmeta.core.problem import Problem
+
+MAX_MDPS = 1000
+MAX_HORIZON = 10_000
+MAX_BACKUPS = 2 * 10**9  # multiplications of floats in one call of `returns`
+
+
+class Shape(NamedTuple):
+    mdps: int
+    states: int
+    actions: int
+
+
+def read_mdps(keys: Keys, *, logged: bool = False) -> Shape:
+    """Read the `[[mdp]]` blocks. The first sets the states and actions of all.
+
+    With `logged`, each block has a table `data[s][a]`, which sums to 1 as a whole.
+    """
+    blocks = keys.blocks("mdp", most=MAX_MDPS)
+    states = actions = None
+    for block in blocks:
+        block.allow("start", "transition", "reward", *["data"] * logged)
+        states = len(block.rows("start", state=states))
+        actions = len(block.rows("transition", state=states, action=actions, successor=states)[0])
+        block.array("reward", low=0, high=1, state=states, action=actions)
+        if logged:
+            _read_data(block, states, actions)
+        if (entries := len(blocks) * states * actions * states) > MAX_ENTRIES:
+            raise TooLarge(
+                f"mdp: the transition tables have {entries:,} numbers in all;"
+                f" the limit is {MAX_ENTRIES:,}"
+            )
+    assert states and actions  # there is at least one block
+    return Shape(len(blocks), states, actions)
+
+
+def _read_data(block: Keys, states: int, actions: int) -> None:
+    data = block.array("data", low=0, state=states, action=actions)
+    total: Fraction = sum(map(sum, data), Fraction(0))
+    if abs(total - 1) > ROW_TOLERANCE:
+        raise block.error("data", f"the whole table sums to {float(total):.10g}, not 1")
+    block.put("data", tuple(tuple(entry / total for entry in row) for row in data))
+
+
+def read_discount(keys: Keys) -> None:
+    """Read `gamma` and `horizon`, for returns that are collected at h = 0..horizon."""
+    keys.number("gamma", low=0, high=1)
+    keys.integer("horizon", low=0, high=MAX_HORIZON)
+
+
+def shape_of(problem: Problem) -> Shape:
+    reward = problem.mdp[0].reward
+    return Shape(len(problem.mdp), len(reward), len(reward[0]))
+
+
+def stacked(ar: Arithmetic, problem: Problem, name: str) -> Any:
+    """One table of every block, such as `reward`, along a new first axis."""
+    return ar.xp.stack([ar.read(problem, f"mdp.{k}.{name}") for k in range(len(problem.mdp))])
+
+
+def returns(ar: Arithmetic, problem: Problem, policies: Any) -> Any:
+    """J[mdp, p] = E Σ_{h=0..horizon} γ^h r(s_h, a_h), for policies[p, s, a], with 0^0 = 1.
+
+    By backward induction: V = E_a [r + γ E V'], from V = E_a r at the last step.
+    """
+    mdps, states, actions = shape_of(problem)
+    steps = problem.horizon if problem.gamma else 0
+    cost = steps * mdps * len(policies) * states * actions * states * ar.slowness
+    if cost > MAX_BACKUPS:
+        raise TooLarge(
+            f"horizon: the returns of {len(policies):,} policies in {mdps:,} MDPs cost"
+            f" {magnitude(cost)} operations; the limit is {magnitude(MAX_BACKUPS)}"
+        )
+    weights = policies.transpose(1, 2, 0)  # [s, a, p]
+    reward = stacked(ar, problem, "reward")[..., None]  # [mdp, s, a, 1]
+    onward = stacked(ar, problem, "transition") * ar.read(problem, "gamma")  # [mdp, s, a, s']
+    value = (weights * reward).sum(axis=2)  # [mdp, s, p]
+    for _ in range(steps):
+        value = (weights * (reward + onward @ value[:, None])).sum(axis=2)
+    return (stacked(ar, problem, "start")[..., None] * value).sum(axis=1)
+
+
+def return_range(problem: Problem, ar: Arithmetic = FLOATS) -> Any:
+    """R = Σ_{h=0..horizon} γ^h. Summing, unlike the closed form, loses nothing near γ = 1."""
+    gamma, total = ar.read(problem, "gamma"), ar.lift(1)
+    for _ in range(problem.horizon):
+        total = 1 + gamma * total
+    return total
+
+
+GAMMA = constant("gamma", r"\gamma", "the discount")
+RETURN_RANGE = Quantity(
+    "return_range",
+    "R",
+    "the largest possible return: the sum of the discounts over the horizon",
+    exact=lambda solved: return_range(solved.problem, solved.ar),
+    range=NONNEGATIVE,
+)
