@@ -1,0 +1,87 @@
+"""Detectors of a change of environment, as pure functions. A flag starts a new slot."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+from jax.flatten_util import ravel_pytree
+
+from bayesmeta.core.keys import Section
+from bayesmeta.kinds.continual.keys import DETECTOR_KEYS
+from bayesmeta.samplers.chain import PyTree
+
+
+class Evidence(NamedTuple):
+    """What a detector may look at, once a task has been learnt."""
+
+    task: Any  # t, from 1
+    changed: Any  # whether the environment differs from that of task t - 1
+    loss: Any  # L_S(φ), before adaptation
+    output: PyTree  # w_t
+
+
+class Detector(NamedTuple):
+    """`init(phi) -> state` and `step(state, evidence) -> (state, flagged)`."""
+
+    init: Callable[[PyTree], Any]
+    step: Callable[[Any, Evidence], tuple[Any, Array]]
+
+
+class RunLengths(NamedTuple):
+    log_probability: Array  # [run length, coordinate]
+    total: Array  # [run length r, coordinate]: the sum of the last r values
+    likeliest: Array
+
+
+def numbers(section: Section) -> dict[str, float]:
+    """The numbers of a problem's `[detector]`, which compiled code can take as an argument."""
+    return {name: float(section[name]) for name in DETECTOR_KEYS[section.type]}
+
+
+def detector(name: str, numbers: Mapping[str, Any], tasks: int) -> Detector:
+    """The detector of a type, for a stream of at most `tasks` tasks. Task 1 is never flagged."""
+    if name == "bocd":
+        return bocd(tasks, **numbers)
+    rule = {
+        "none": lambda seen: False,
+        "oracle": lambda seen: seen.changed,
+        "window": lambda seen: (seen.task - 1) % numbers["size"] == 0,
+        "loss": lambda seen: seen.loss > numbers["threshold"],
+    }[name]
+    return Detector(
+        lambda phi: (), lambda state, seen: (state, jnp.logical_and(seen.task > 1, rule(seen)))
+    )
+
+
+def bocd(tasks: int, *, hazard: Any, prior_mean: Any, prior_var: Any, var: Any) -> Detector:
+    """Bayesian online changepoint detection (Adams and MacKay, 2007), on each coordinate of w_t.
+
+    Between changes the values are N(μ, var), with μ ~ N(prior_mean, prior_var). A task is flagged
+    when the likeliest run length, over all coordinates, falls. The state has 2(T + 1)d numbers.
+    """
+
+    def init(phi: PyTree) -> RunLengths:
+        x, _ = ravel_pytree(phi)
+        zeros = jnp.zeros((tasks + 1, len(x)), x.dtype)
+        return RunLengths(zeros.at[1:].set(-jnp.inf), zeros, jnp.int32(0))
+
+    def step(state: RunLengths, seen: Evidence) -> tuple[RunLengths, Array]:
+        x, _ = ravel_pytree(seen.output)
+        before, total = state.log_probability[:-1], state.total[:-1]  # the last is never reached
+        v = 1 / (1 / prior_var + jnp.arange(tasks, dtype=x.dtype)[:, None] / var)
+        mean = v * (prior_mean / prior_var + total / var)
+        joint = before - ((x - mean) ** 2 / (v + var) + jnp.log(v + var)) / 2
+        joint -= joint.max(axis=0)
+        weight = jnp.exp(joint)
+        scale = (1 - hazard) / weight.sum(axis=0)
+        grown = (weight * scale).sum(axis=1)
+        likeliest = jnp.where(grown.max() > hazard * len(x), grown.argmax() + 1, 0)
+        after = RunLengths(
+            jnp.vstack([jnp.full_like(x, jnp.log(hazard)), joint + jnp.log(scale)]),
+            jnp.vstack([jnp.zeros_like(x), total + x]),
+            likeliest.astype(jnp.int32),
+        )
+        return after, likeliest < state.likeliest
+
+    return Detector(init, step)

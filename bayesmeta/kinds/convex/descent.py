@@ -1,0 +1,62 @@
+"""The base learners SGD and SGLD (Theorems B.4 and B.5), over pytrees."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from bayesmeta.samplers.chain import PyTree
+from bayesmeta.samplers.langevin import Gradient, sgld
+
+
+def batch_gradient(loss: Callable[[PyTree, PyTree], Array], batch: int | str = 1) -> Gradient:
+    """∇ loss(w, samples), on one sample drawn uniformly, or with `batch="full"` on all.
+
+    `loss` is a mean over the first axis of every array in `samples`.
+    """
+
+    def gradient(key: Array, w: PyTree, samples: PyTree) -> PyTree:
+        if batch != "full":
+            chosen = jax.random.randint(key, (batch,), 0, len(jax.tree.leaves(samples)[0]))
+            samples = jax.tree.map(lambda leaf: leaf[chosen], samples)
+        return jax.grad(loss)(w, samples)
+
+    return gradient
+
+
+def descend(
+    key: Array,
+    gradient: Gradient,
+    start: PyTree,
+    data: PyTree,
+    *,
+    steps: Any,
+    step_size: Any,
+    output: str = "average",
+    noise: Any = None,
+    project: Callable[[PyTree], PyTree] = lambda w: w,
+) -> PyTree:
+    """SGD from W_1 = `start`, or with `noise` SGLD: W_k+1 = project(W_k - β g + noise·ε).
+
+    g is `gradient(key, W_k, data)`, an estimate of the gradient of the loss. The result is the mean
+    of W_1, ..., W_K, or with `output="last"` W_K+1. `steps` is K, and may be traced.
+    """
+
+    def move(k: Array, w: PyTree) -> PyTree:
+        step_key = jax.random.fold_in(key, k)
+        if noise is None:
+            slope = gradient(step_key, w, data)
+            return project(jax.tree.map(lambda x, g: x - step_size * g, w, slope))
+        sampler = sgld(gradient, step_size=-step_size, noise=noise)  # a sampler climbs
+        return project(sampler.step(step_key, sampler.init(w, data), data)[0].position)
+
+    def move_and_add(k: Array, carried: tuple[PyTree, PyTree]) -> tuple[PyTree, PyTree]:
+        w = move(k, carried[0])
+        return w, jax.tree.map(jnp.add, carried[1], w)
+
+    if output == "last":
+        return jax.lax.fori_loop(0, steps, move, start)
+    _, total = jax.lax.fori_loop(0, steps - 1, move_and_add, (start, start))
+    return jax.tree.map(lambda x: x / steps, total)
