@@ -7,6 +7,7 @@ else. So one rule gives floats for values, balls for certificates and tracers fo
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
@@ -32,7 +33,7 @@ class Arithmetic:
 
     xp: Any = np
     slowness = 1  # the cost of an operation, in those of floats
-    chunked = True  # whether long axes should be walked in pieces, to bound memory
+    traced = False  # whether the numbers are JAX tracers, and not those of the problem
 
     def lift(self, table: Any) -> Any:
         """Fractions or integers, nested in tuples or an array, as an array of this arithmetic."""
@@ -50,6 +51,10 @@ class Arithmetic:
         """One number of the problem, as an exact rule returns it."""
         value = lookup(problem, key)
         return INFINITE if value == math.inf else value
+
+    def exactly(self, rule: Callable[[Arithmetic], Any]) -> Any:
+        """What a rational rule gives, worked in fractions so that its zeros and ties are exact."""
+        return self.lift(rule(RATIONALS))
 
     def exp(self, x: Any) -> Any:
         return self.xp.exp(x)
@@ -89,6 +94,12 @@ class Arithmetic:
         masked = logits if mask.all() else self.xp.where(mask, logits, -np.inf)
         top = self.keep(mask.any(axis=-1), masked.max(axis=-1))
         return top + self.log(self.exp(masked - top[..., None]).sum(axis=-1))
+
+    def log_softmax(self, logits: Any, mask: np.ndarray) -> Any:
+        """Normalised log-probabilities over the last axis, and 0 where the mask is false."""
+        masked = logits if mask.all() else self.xp.where(mask, logits, -np.inf)
+        shifted = masked - masked.max(axis=-1, keepdims=True)
+        return self.keep(mask, shifted - self.log(self.exp(shifted).sum(axis=-1, keepdims=True)))
 
     def divergence(self, p: Any, q: Any) -> Any:
         """The terms p log(p/q) - p + q, whose sum over two distributions is D(p ‖ q).

@@ -78,5 +78,8 @@ class Balls(Arithmetic):
     def log_sum_exp(self, logits: Any, mask: np.ndarray) -> Any:
         return self.log(self.keep(mask, self.exp(logits)).sum(axis=-1))
 
+    def log_softmax(self, logits: Any, mask: np.ndarray) -> Any:
+        return self.keep(mask, logits - self.log_sum_exp(logits, mask)[..., None])
+
 
 BALLS = Balls()

@@ -1,0 +1,93 @@
+"""Hypothesis strategies for the parts of small problems.
+
+They reach what bounds break on: zeros, ties, tiny probabilities, tables and infinite betas.
+"""
+
+import math
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Any
+
+from hypothesis import strategies as st
+
+MAX_TABLE_ROWS = 32
+BETAS = (1, 0, math.inf, 4, Fraction(1, 10), Fraction(1, 2), 2, 10, 60)
+
+
+def rows(size: int) -> st.SearchStrategy[tuple[Fraction, ...]]:
+    """A distribution over `size` outcomes."""
+
+    def normalised(weights: list[int]) -> tuple[Fraction, ...]:
+        weights = weights if any(weights) else [1] * size
+        return tuple(Fraction(weight, sum(weights)) for weight in weights)
+
+    weight = st.sampled_from((1, 0, 2, 3, 0, 4, 5, 9, 19, 999))
+    return st.lists(weight, min_size=size, max_size=size).map(normalised)
+
+
+def table(entry: st.SearchStrategy[Any], *shape: int) -> st.SearchStrategy[Any]:
+    """Nested lists of a shape."""
+    for length in reversed(shape):
+        entry = st.lists(entry, min_size=length, max_size=length)
+    return entry
+
+
+def unit_numbers() -> st.SearchStrategy[Fraction]:
+    """A number in [0, 1]. Sums of these often tie, as 0.1 + 0.2 does with 0.3."""
+    return st.sampled_from([Fraction(k, 10) for k in (0, 10, 0, 10, 5, 1, 2, 3, 7, 9)])
+
+
+def size(draw: st.DrawFn, fixed: Mapping[str, Any], most: int, *places: tuple[str, int]) -> int:
+    """The length of an axis: up to `most`, unless a pinned key has it at one of these depths."""
+    for key, depth in places:
+        if (value := pinned(fixed, key)) is not None:
+            for _ in range(depth):
+                value = value[0]
+            return len(value)
+    return draw(st.sampled_from([length for length in (1, 2, 2, 2, 3, 3, 4) if length <= most]))
+
+
+def pinned(fixed: Mapping[str, Any], key: str) -> Any:
+    """The pinned value of a key, given dotted (`base.prior`) or nested, or None."""
+    section, _, inner = key.partition(".")
+    return fixed.get(key, (fixed.get(section) or {}).get(inner) if inner else None)
+
+
+def environments(draw: st.DrawFn, tasks: int, *, subtask: bool = False) -> dict[str, Any]:
+    """`train`, and often `test` and a `subtask`, which is usually narrower than `train`."""
+    keys: dict[str, Any] = {"train": draw(rows(tasks))}
+    one_task = st.integers(0, tasks - 1).map(lambda k: [int(i == k) for i in range(tasks)])
+    keys["test"] = draw(st.one_of(st.none(), rows(tasks), rows(tasks), one_task))
+    if subtask:
+        keys["subtask"] = draw(st.one_of(st.none(), one_task, one_task, rows(tasks)))
+    return keys
+
+
+def learners(
+    draw: st.DrawFn, fixed: Mapping[str, Any], n: int, datasets: int | None, hypotheses: int
+) -> dict[str, Any]:
+    """`base` and often `meta`. They may be tables, if there are few ordered `datasets`."""
+
+    def tabular(level: str, length: int | None) -> bool:
+        if pinned(fixed, f"{level}.table") is not None:
+            return True
+        gibbs = any(pinned(fixed, f"{level}.{key}") is not None for key in ("prior", "beta"))
+        small = length is not None and length <= MAX_TABLE_ROWS
+        return small and not gibbs and draw(st.sampled_from((False, False, True)))
+
+    places = ("base.prior", 0), ("base.table", 0), ("meta.prior", 0), ("meta.table", 1)
+    thetas = 1 if fixed.get("meta", True) is None else size(draw, fixed, 3, *places)
+    keys: dict[str, Any] = {}
+    if tabular("base", datasets):
+        keys["base"] = {"table": draw(table(rows(hypotheses), thetas, datasets or 1))}
+    else:
+        prior = draw(table(rows(hypotheses), thetas))
+        keys["base"] = {"prior": prior, "beta": draw(st.sampled_from(BETAS))}
+    if thetas == 1 and not any(key.startswith("meta.") for key in fixed):
+        return keys
+    sequences = None if datasets is None else datasets ** min(n, MAX_TABLE_ROWS)
+    if tabular("meta", sequences):
+        keys["meta"] = {"table": draw(table(rows(thetas), sequences or 1))}
+    else:
+        keys["meta"] = {"prior": draw(rows(thetas)), "beta": draw(st.sampled_from(BETAS))}
+    return keys

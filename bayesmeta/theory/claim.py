@@ -1,0 +1,166 @@
+"""A claim: an inequality over named quantities, with its assumptions."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from bayesmeta.core.errors import InputError, blaming, nearest
+from bayesmeta.core.expression import FUNCTIONS, Relation, Term, leaves, symbol
+from bayesmeta.core.kind import Quantity
+from bayesmeta.core.problem import Problem, kind_of
+from bayesmeta.core.readings.printed import latex
+from bayesmeta.kinds import kind_named
+
+EXPECTATIONS = ("survived", "refuted", "inconclusive")
+Assumption = Callable[[Any], Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """What `@claim` makes of a function. `statement` is the checked formula, as LaTeX."""
+
+    id: str
+    kinds: tuple[str, ...]
+    statement: str
+    source: str
+    expected: str
+    assumes: Mapping[str, Assumption] = field(repr=False)
+    _relation: Relation = field(repr=False)
+    _notes: str = field(repr=False)
+    _trial_kinds: tuple[str, ...] = field(repr=False)
+
+
+def claim(
+    id: str,
+    *,
+    kind: str | Sequence[str],
+    assumes: Mapping[str, Assumption] | None = None,
+    source: str = "",
+    expected: str = "survived",
+) -> Callable[[Callable[[Any], Any]], Claim]:
+    """Make a Claim of a function that returns `lhs <= rhs` or `x == y`, over quantities `q.name`.
+
+    The function is called once, on symbols. Each assumption is a function of the problem, whose
+    keys are exact and whose quantities are symbols: `p.test == p.train`, or `p.gap >= 0`.
+    """
+    if not isinstance(id, str) or not id.strip():
+        raise InputError('a claim needs an id, as in @claim("my.bound", kind="supervised")')
+    kinds = (kind,) if isinstance(kind, str) else tuple(kind)
+    assumes = {} if assumes is None else assumes
+    with blaming(f"claim {id}"):
+        if not kinds:
+            raise InputError("kind: name at least one")
+        vocabulary = _vocabulary(kinds)
+        if expected not in EXPECTATIONS:
+            raise InputError(f"expected: unknown '{expected}'; {nearest(expected, EXPECTATIONS)}")
+        if not isinstance(assumes, Mapping) or not all(map(callable, assumes.values())):
+            raise InputError('assumes: expected a dict such as {"one task": lambda p: p.n == 1}')
+
+    def define(function: Callable[[Any], Any]) -> Claim:
+        with blaming(f"claim {id}"):
+            relation = _traced(function, vocabulary)
+        statement = latex(relation, {name: q.symbol for name, q in vocabulary.items()})
+        notes = inspect.getdoc(function) or ""
+        return Claim(id, kinds, statement, source, expected, dict(assumes), relation, notes, kinds)
+
+    return define
+
+
+def relation_of(claim: Claim) -> Relation:
+    return claim._relation
+
+
+def notes_of(claim: Claim) -> list[str]:
+    """The paragraphs of the claim's docstring. The first is its title."""
+    return [" ".join(paragraph.split()) for paragraph in claim._notes.split("\n\n") if paragraph]
+
+
+def trial_kinds_of(claim: Claim) -> tuple[str, ...]:
+    """The kinds of which `verify` draws problems for the claim."""
+    return claim._trial_kinds
+
+
+def conditions(claim: Claim, problem: Problem) -> str | dict[str, Relation]:
+    """Why the claim does not apply, as far as the keys tell, or else the assumptions that are
+    left to judge from quantities."""
+    if problem.kind not in claim.kinds:
+        return f"it is a claim about {' or '.join(claim.kinds)} problems"
+    trees = {}
+    for name, assumption in claim.assumes.items():
+        with blaming(f"claim {claim.id}: assumption '{name}'"):
+            met = _assumed(assumption, _View(problem, claim.kinds))
+        if isinstance(met, Relation):
+            trees[name] = met
+        elif not met:
+            return f"it assumes {name}"
+    quantities = kind_of(problem).quantities
+    for name in leaves(claim._relation, *trees.values()):
+        if name not in quantities:
+            return f"a {problem.kind} problem has no {name}"
+        if reason := quantities[name].missing(problem):
+            return f"{name} {reason}"
+    return trees
+
+
+def _vocabulary(kinds: Sequence[str]) -> Mapping[str, Quantity]:
+    """The quantities of any of the kinds. The first kind's symbols are the ones printed."""
+    return MappingProxyType(
+        {name: q for kind in reversed(kinds) for name, q in kind_named(kind).quantities.items()}
+    )
+
+
+class _Symbols:
+    def __init__(self, vocabulary: Mapping[str, Quantity]) -> None:
+        self._vocabulary = vocabulary
+
+    def __getattr__(self, name: str) -> Term:
+        if name not in self._vocabulary:
+            raise InputError(f"unknown quantity '{name}'; {nearest(name, self._vocabulary)}")
+        return symbol(name)
+
+
+class _View:
+    """A problem as an assumption sees it: its keys, and then its quantities as symbols."""
+
+    def __init__(self, problem: Problem, kinds: Sequence[str]) -> None:
+        self._problem, self._kinds = problem, kinds
+
+    def __getattr__(self, name: str) -> Any:
+        if hasattr(self._problem, name):
+            return getattr(self._problem, name)
+        vocabulary = _vocabulary(self._kinds)
+        if name not in vocabulary:
+            known = [*self._problem._values, *vocabulary]
+            raise InputError(f"unknown key or quantity '{name}'; {nearest(name, known)}")
+        return symbol(name)
+
+
+def _traced(function: Callable[[Any], Any], vocabulary: Mapping[str, Quantity]) -> Relation:
+    try:
+        relation = function(_Symbols(vocabulary))
+    except (TypeError, AttributeError) as error:
+        raise InputError(f"{error}; a claim may use + - * / **, {FUNCTIONS}") from error
+    if not isinstance(relation, Relation):
+        found = "a formula" if isinstance(relation, Term) else repr(relation)
+        raise InputError(f"it must return `lhs <= rhs` or `x == y` over quantities, not {found}")
+    if relation.op not in ("<=", "=="):
+        raise InputError("write <=, >= or ==: sides that are equal cannot be told from close ones")
+    return relation
+
+
+def _assumed(assumption: Assumption, view: _View) -> bool | Relation:
+    try:
+        met = assumption(view)
+    except (TypeError, AttributeError) as error:
+        if "NoneType" in str(error):  # it is about a key that this problem lacks, such as [meta]
+            return False
+        raise InputError(str(error)) from error
+    if isinstance(met, Term) or (isinstance(met, np.ndarray) and met.ndim):
+        raise InputError("it must give True, False or one comparison, as in p.gap >= 0")
+    return met if isinstance(met, Relation) else bool(met)

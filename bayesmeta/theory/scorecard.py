@@ -1,0 +1,23 @@
+"""The papers, and the rows that sum up each one at the head of the report."""
+
+from dataclasses import dataclass
+
+from bayesmeta.theory.claim import Claim
+
+OOD = (
+    "An Information-Theoretic Analysis of Out-of-Distribution Generalization in Meta-Learning "
+    "with Applications to Meta-RL"
+)
+DCML = "On the Stability-Plasticity Dilemma in Continual Meta-Learning: Theory and Algorithm"
+
+
+@dataclass(frozen=True)
+class Row:
+    """One result of a paper. The verdicts beside it are computed, never written here."""
+
+    paper: str
+    title: str  # "Theorem 1"
+    stated: tuple[Claim, ...]  # the result itself: as printed, or as we reconstruct it
+    finding: str  # a sentence or two: what fails and why, or what more is true
+    steps: tuple[Claim, ...] = ()  # the steps of its proof, or the readings of it, that fail
+    repaired: Claim | None = None  # the statement to use instead, or a sharper one
