@@ -21,6 +21,16 @@ class Shape(NamedTuple):
     actions: int
 
 
+class Tables(NamedTuple):
+    """All the blocks, in one arithmetic."""
+
+    start: Any  # [mdp, s]
+    transition: Any  # [mdp, s, a, s']
+    reward: Any  # [mdp, s, a]
+    gamma: Any
+    horizon: int
+
+
 def read_mdps(keys: Keys, *, logged: bool = False) -> Shape:
     """Read the `[[mdp]]` blocks. The first sets the states and actions of all.
 
@@ -68,32 +78,40 @@ def stacked(ar: Arithmetic, problem: Problem, name: str) -> Any:
     return ar.xp.stack([ar.read(problem, f"mdp.{k}.{name}") for k in range(len(problem.mdp))])
 
 
-def returns(ar: Arithmetic, problem: Problem, policies: Any) -> Any:
-    """J[mdp, p] = E Σ_{h=0..horizon} γ^h r(s_h, a_h), for policies[p, s, a], with 0^0 = 1.
+def tables_of(ar: Arithmetic, problem: Problem) -> Tables:
+    blocks = (stacked(ar, problem, name) for name in ("start", "transition", "reward"))
+    return Tables(*blocks, gamma=ar.read(problem, "gamma"), horizon=problem.horizon)
 
-    By backward induction: V = E_a [r + γ E V'], from V = E_a r at the last step.
-    """
+
+def returns(ar: Arithmetic, problem: Problem, policies: Any) -> Any:
+    """J[mdp, p] = E Σ_{h=0..horizon} γ^h r(s_h, a_h), for policies[p, s, a], with 0^0 = 1."""
     mdps, states, actions = shape_of(problem)
-    steps = problem.horizon if problem.gamma else 0
-    cost = steps * mdps * len(policies) * states * actions * states * ar.slowness
+    cost = problem.horizon * mdps * len(policies) * states * actions * states * ar.slowness
     if cost > MAX_BACKUPS:
         raise TooLarge(
             f"horizon: the returns of {len(policies):,} policies in {mdps:,} MDPs cost"
             f" {magnitude(cost)} operations; the limit is {magnitude(MAX_BACKUPS)}"
         )
-    weights = policies.transpose(1, 2, 0)  # [s, a, p]
-    reward = stacked(ar, problem, "reward")[..., None]  # [mdp, s, a, 1]
-    onward = stacked(ar, problem, "transition") * ar.read(problem, "gamma")  # [mdp, s, a, s']
+    return induction(tables_of(ar, problem), policies[None])
+
+
+def induction(tables: Tables, policies: Any) -> Any:
+    """J[mdp, p] for policies[mdp, p, s, a], by V = E_a [r + γ E V'] from the last step back."""
+    mdps, states, actions = tables.reward.shape
+    weights = policies.transpose(0, 2, 3, 1)  # [mdp, s, a, p]
+    reward = tables.reward[..., None]
+    transition = tables.transition.reshape(mdps, states * actions, states)
     value = (weights * reward).sum(axis=2)  # [mdp, s, p]
-    for _ in range(steps):
-        value = (weights * (reward + onward @ value[:, None])).sum(axis=2)
-    return (stacked(ar, problem, "start")[..., None] * value).sum(axis=1)
+    for _ in range(tables.horizon):
+        onward = (transition @ (value * tables.gamma)).reshape(mdps, states, actions, -1)
+        value = (weights * (reward + onward)).sum(axis=2)
+    return (tables.start[..., None] * value).sum(axis=1)
 
 
 def return_range(problem: Problem, ar: Arithmetic = FLOATS) -> Any:
     """R = Σ_{h=0..horizon} γ^h. Summing, unlike the closed form, loses nothing near γ = 1."""
-    gamma, total = ar.read(problem, "gamma"), ar.lift(1)
-    for _ in range(problem.horizon):
+    gamma, total = ar.read(problem, "gamma"), 0
+    for _ in range(problem.horizon + 1):
         total = 1 + gamma * total
     return total
 
