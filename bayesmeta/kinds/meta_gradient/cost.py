@@ -1,0 +1,73 @@
+"""What an experiment costs, known before it starts, and how many runs fit in a chunk."""
+
+from bayesmeta.core.errors import TooLarge
+from bayesmeta.core.numbers import magnitude
+from bayesmeta.core.problem import Problem
+from bayesmeta.kinds.mdp import shape_of
+
+MAX_PARAMETERS = 1024  # d: a covariance is d by d, and is diagonalised at every meta step
+MAX_NUMBERS = 2 * 10**7  # in one array that cannot be cut into chunks
+MAX_WORK = 10**12  # operations; one is about a nanosecond
+MAX_CHUNK = 256  # runs
+CHUNK_NUMBERS = 2**22
+
+
+def passes(problem: Problem) -> int:
+    """How often a run adapts to each block, to estimate g(theta, M): about K times in all."""
+    return -(-problem.replicas // len(problem.mdp))
+
+
+def chunk_size(problem: Problem) -> int:
+    """It does not depend on the number of runs, so that neither does the compiled code."""
+    return max(1, min(MAX_CHUNK, CHUNK_NUMBERS // _numbers_per_run(problem)))
+
+
+def require_affordable(problem: Problem, runs: int, evaluations: int) -> None:
+    _, states, actions = shape_of(problem)
+    d = states * actions
+    costs = (
+        ("mdp", "a policy has {} parameters (states × actions)", d, MAX_PARAMETERS),
+        ("runs", "the runs hold {} numbers", runs * (d + problem.n + 8), MAX_NUMBERS),
+        ("base.steps", "the covariances hold {} numbers", problem.base.steps * d * d, MAX_NUMBERS),
+        (
+            "n, replicas, base.steps, horizon",
+            "the trajectories of one meta step of one run hold {} numbers",
+            _numbers_per_run(problem),
+            MAX_NUMBERS,
+        ),
+        (
+            "runs, meta.steps",
+            "the experiment takes {} operations",
+            _work(problem, runs, evaluations),
+            MAX_WORK,
+        ),
+    )
+    for key, words, cost, limit in costs:
+        if cost > limit:
+            cause = words.format(magnitude(cost))
+            raise TooLarge(f"{key}: too large: {cause}; the limit is {magnitude(limit)}")
+
+
+def _trajectories(problem: Problem) -> tuple[int, int]:
+    """How many one run draws in a meta step, and in an evaluation."""
+    steps, replicas = problem.base.steps, problem.replicas
+    training = replicas * problem.meta.batch * (steps + 1) + (replicas + 1) * problem.n * steps
+    return training, len(problem.mdp) * passes(problem) * steps
+
+
+def _numbers_per_run(problem: Problem) -> int:
+    _, states, actions = shape_of(problem)
+    return max(_trajectories(problem)) * 4 * (states * actions + problem.horizon + 1)
+
+
+def _work(problem: Problem, runs: int, evaluations: int) -> int:
+    mdps, states, actions = shape_of(problem)
+    d, length = states * actions, problem.horizon + 1
+    training, testing = _trajectories(problem)
+    trajectory = 300 + length * (60 + states + actions) + d * (40 + d // 4)
+    induction = mdps * passes(problem) * length * d * (4 + states // 4)
+    fits = (problem.base.steps + 1) * d**3
+    runs += 2 * chunk_size(problem)  # each half of the runs is padded to whole chunks
+    return problem.meta.steps * (runs * training * trajectory + fits) + evaluations * runs * (
+        testing * trajectory + induction
+    )

@@ -1,0 +1,137 @@
+"""All the runs of an experiment, advanced together, a meta step and a chunk of runs at a time.
+
+JAX draws the trajectories and the gradients. The log-determinants and the exact returns of the
+adapted policies are NumPy's, which needs no compiling. Only the current theta of a run is kept.
+"""
+
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax import Array
+
+from bayesmeta.core.arithmetic import FLOATS
+from bayesmeta.core.errors import InputError
+from bayesmeta.core.problem import Problem
+from bayesmeta.core.progress import track
+from bayesmeta.kinds.mdp import induction, tables_of
+from bayesmeta.kinds.meta_gradient import brackets
+from bayesmeta.kinds.meta_gradient.algorithm import Algorithm, algorithm_of, fresh_passes, meta_step
+from bayesmeta.kinds.meta_gradient.cost import chunk_size, passes
+from bayesmeta.kinds.meta_gradient.reading import signal_to_noise
+
+MAX_GRADIENT = 1e50  # past this, c times its square may not be a float
+
+
+class Snapshot(NamedTuple):
+    """Each run's figures after some meta steps."""
+
+    step: int
+    empirical: np.ndarray  # [run]
+    population: np.ndarray  # [run]
+    low: np.ndarray  # [2, run]: E1 and E2 so far, from below
+    high: np.ndarray  # [2, run]: from above, on the half of the runs that is held out of the fits
+
+
+def snapshots(problem: Problem, runs: int, seed: int, stops: Collection[int]) -> Iterator[Snapshot]:
+    """Train, and evaluate after each number of meta steps in `stops`, which changes no draw."""
+    cohort = _Runs(problem, runs, seed)
+    if 0 in stops:
+        yield cohort.snapshot()
+    for step in track(range(1, problem.meta.steps + 1), "meta steps"):
+        cohort.advance()
+        if step in stops:
+            yield cohort.snapshot()
+
+
+def _over_runs(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile f(key, algorithm, theta, tasks) for a chunk of runs, whose keys come as bits."""
+
+    def one(bits: Array, *arguments: Any) -> Any:
+        return function(jax.random.wrap_key_data(bits, impl="threefry2x32"), *arguments)
+
+    return jax.jit(jax.vmap(one, (0, None, 0, 0)))
+
+
+@_over_runs
+def _train(key: Array, algorithm: Algorithm, theta: Array, tasks: Array) -> Any:
+    """The next theta, and the draws of G and of g_t, each [task, term, K, d]."""
+    meta_key, base_key = jax.random.split(key)
+    moved, outer = meta_step(meta_key, algorithm, theta, tasks)
+    _, inner = fresh_passes(base_key, algorithm, theta, tasks)
+    return moved, [jax.lax.collapse(draws, 3) for draws in (outer[None, None], inner)]
+
+
+@_over_runs
+def _policies(key: Array, algorithm: Algorithm, theta: Array, tasks: Array) -> Array:
+    """The policies adapted to the tasks, [task, s, a]."""
+    return jax.nn.softmax(fresh_passes(key, algorithm, theta, tasks)[0])
+
+
+class _Runs:
+    """The state of every run."""
+
+    def __init__(self, problem: Problem, runs: int, seed: int) -> None:
+        self.problem, self.runs, self.seed, self.step = problem, runs, seed, 0
+        self.tables = tables_of(FLOATS, problem)
+        self.algorithm = algorithm_of(problem, self.tables)
+        self.chunk = chunk_size(problem)
+        self.c = [float(signal_to_noise(level) ** 2) for level in (problem.meta, problem.base)]
+        train = FLOATS.read(problem, "train")
+        self.tasks = np.random.default_rng(seed).choice(len(train), (runs, problem.n), p=train)
+        self.theta = np.tile(FLOATS.read(problem, "init"), (runs, 1, 1))  # [run, s, a]
+        self.low, self.high = np.zeros((2, runs)), np.zeros((2, runs))
+
+    def advance(self) -> None:
+        """One meta step. The first half of the runs fits what the second half is scored by."""
+        self.step += 1
+        bits, half = self._bits(0), self.runs // 2
+        moments = [brackets.Moments(), brackets.Moments()]
+        for part in self._parts(0, half):
+            moments = list(map(brackets.Moments.including, moments, self._move(bits, part)))
+        fits = [sums.fit() for sums in moments]
+        for part in self._parts(half, self.runs):
+            self.high[:, part] += list(map(brackets.upper, self._move(bits, part), self.c, fits))
+
+    def snapshot(self) -> Snapshot:
+        """g(theta, M) of each block is the exact return after fresh passes of the inner loop."""
+        mdps, states, actions = self.tables.reward.shape
+        blocks = np.repeat(np.arange(mdps), passes(self.problem))
+        test, bits = FLOATS.read(self.problem, "test"), self._bits(1)
+        empirical, population = np.empty((2, self.runs))
+        for part in self._parts(0, self.runs):
+            policies = self._call(_policies, bits, part, np.tile(blocks, (len(part), 1)))
+            by_block = policies.reshape(len(part), mdps, -1, states, actions).swapaxes(0, 1)
+            returns = induction(self.tables, by_block.reshape(mdps, -1, states, actions))
+            g = returns.reshape(mdps, len(part), -1).mean(axis=-1).T  # [run, mdp]
+            empirical[part] = np.take_along_axis(g, self.tasks[part], axis=1).mean(axis=1)
+            population[part] = g @ test
+        held_out = self.high[:, self.runs // 2 :].copy()
+        return Snapshot(self.step, empirical, population, self.low.copy(), held_out)
+
+    def _move(self, bits: np.ndarray, part: np.ndarray) -> list[np.ndarray]:
+        self.theta[part], draws = self._call(_train, bits, part, self.tasks[part])
+        if not all((abs(drawn) < MAX_GRADIENT).all() for drawn in draws):
+            raise InputError(
+                f"base.rate: the full meta-gradient overflows at meta step {self.step};"
+                ' lower base.rate or base.steps, or set meta.estimator = "first-order"'
+            )
+        self.low[:, part] += list(map(brackets.lower, draws, self.c))
+        return draws
+
+    def _bits(self, purpose: int) -> np.ndarray:
+        """A key for each run, so that no result depends on the size of a chunk."""
+        generator = np.random.default_rng([self.seed, 1 + purpose, self.step])
+        return generator.integers(2**32, size=(self.runs, 2), dtype=np.uint32)
+
+    def _parts(self, start: int, stop: int) -> Iterator[np.ndarray]:
+        return (np.arange(i, min(i + self.chunk, stop)) for i in range(start, stop, self.chunk))
+
+    def _call(self, compiled: Any, bits: np.ndarray, part: np.ndarray, tasks: np.ndarray) -> Any:
+        """Call a compiled function on some runs, padded to the one size that it is compiled for."""
+        rows = np.arange(self.chunk) % len(part)
+        padded = part[rows]
+        with jax.enable_x64(True):
+            results = compiled(bits[padded], self.algorithm, self.theta[padded], tasks[rows])
+            return jax.tree.map(lambda leaf: np.asarray(leaf)[: len(part)], results)
