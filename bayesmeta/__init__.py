@@ -1,0 +1,66 @@
+"""Compute both sides of an information-theoretic generalization bound, and get a verdict."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from bayesmeta.checking.evaluation import quantities
+from bayesmeta.checking.generation import problems
+from bayesmeta.checking.verdicts import Check, check
+from bayesmeta.checking.verification import Verification, assert_claim, verify
+from bayesmeta.core.errors import InputError
+from bayesmeta.core.figure import Figure
+from bayesmeta.core.problem import Problem
+from bayesmeta.core.version import VERSION as __version__  # noqa: F401
+from bayesmeta.kinds import load
+from bayesmeta.theory.catalogue import claims
+from bayesmeta.theory.claim import Claim, claim
+
+if TYPE_CHECKING:
+    from bayesmeta.checking.sweeps import sweep
+    from bayesmeta.samplers.chain import sample
+    from bayesmeta.samplers.langevin import sgld
+    from bayesmeta.samplers.metropolis import gibbs
+    from bayesmeta.sites import kl_divergence, mutual_information
+
+__all__ = [
+    "Check",
+    "Claim",
+    "Figure",
+    "InputError",
+    "Problem",
+    "Verification",
+    "assert_claim",
+    "check",
+    "claim",
+    "claims",
+    "gibbs",
+    "kl_divergence",
+    "load",
+    "mutual_information",
+    "problems",
+    "quantities",
+    "sample",
+    "sgld",
+    "sweep",
+    "verify",
+]
+
+# These need JAX or xarray, which take longer to import than a small problem takes to solve.
+_ON_FIRST_USE = {
+    "gibbs": "samplers.metropolis",
+    "kl_divergence": "sites",
+    "mutual_information": "sites",
+    "sample": "samplers.chain",
+    "sgld": "samplers.langevin",
+    "sweep": "checking.sweeps",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _ON_FIRST_USE:
+        raise AttributeError(f"module 'bayesmeta' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"bayesmeta.{_ON_FIRST_USE[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,6 +1,7 @@
 """Writing files so that an interruption never leaves half of one."""
 
 import os
+import tempfile
 import uuid
 from pathlib import Path
 
@@ -21,6 +22,16 @@ def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> Path
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror}") from error
     return path
+
+
+def require_folder(folder: Path) -> Path:
+    """Make a folder for results now, so that long work is not lost for want of one."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be used as a folder: {error.strerror}") from error
+    return folder
 
 
 def cache_folder() -> Path:

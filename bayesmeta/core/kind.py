@@ -56,8 +56,8 @@ class Experiment:
 
 @dataclass(frozen=True)
 class Tunable:
-    """A key that the gradient search may move: `rows` of probabilities, numbers in a `box` from
-    0 to `top` (a number or an array), or a `positive` number."""
+    """A key that the gradient search may move: `rows` of probabilities, one `joint` distribution,
+    numbers in a `box` from 0 to `top` (a number or an array), or a `positive` number."""
 
     key: str
     form: str

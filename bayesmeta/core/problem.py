@@ -116,10 +116,28 @@ def _steps(key: str) -> list[str]:
     return re.sub(r"\[(\d+)\]", r".\1", key).split(".")
 
 
+def text_of(problem: Problem) -> str:
+    """The problem as its file would read, with any program shown by its name."""
+
+    def named(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {key: named(entry) for key, entry in value.items()}
+        if isinstance(value, tuple):
+            return tuple(map(named, value))
+        plain = isinstance(value, int | float | Fraction | str)
+        return value if plain else f"<{getattr(value, '__name__', type(value).__name__)}>"
+
+    return _document(named(problem._given))
+
+
 def toml(problem: Problem) -> str:
     """The text of the problem's file."""
-    lines, tables = [f"format = {FORMAT}"], []
-    for name, value in problem._given.items():
+    return _document({"format": FORMAT, **problem._given})
+
+
+def _document(keys: Mapping[str, Any]) -> str:
+    lines, tables = [], []
+    for name, value in keys.items():
         if isinstance(value, Mapping):
             tables += ["", f"[{name}]", *(_line(key, entry) for key, entry in value.items())]
         elif isinstance(value, tuple) and isinstance(value[0], Mapping):

@@ -1,0 +1,1 @@
+"""Layer 5: computing quantities, judging claims, and looking for counterexamples."""

@@ -1,0 +1,205 @@
+"""The quantities of one problem, each computed once, by the rule that the method selects."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayesmeta.core.arithmetic import FLOATS, INFINITE
+from bayesmeta.core.errors import InputError, TooLarge, blaming, nearest
+from bayesmeta.core.figure import Figure, clipped, within
+from bayesmeta.core.kind import Range
+from bayesmeta.core.problem import Problem, kind_of, source_of
+from bayesmeta.core.progress import track
+from bayesmeta.core.sampling import Sampling
+
+PRECISIONS = (128, 1024)  # bits
+ACCURACY = 1e-9  # a float that may be off by more is recomputed in balls, if that is affordable
+
+
+class Evaluation:
+    """Figures and balls of a problem's quantities. `known` figures stand in for their rules."""
+
+    def __init__(
+        self, problem: Problem, sampling: Sampling, known: Mapping[str, Figure] | None = None
+    ) -> None:
+        require_problem(problem)
+        self.problem, self.sampling, self.kind = problem, sampling, kind_of(problem)
+        self._known = known or {}
+        self._figures: dict[str, Figure | TooLarge] = dict(self._known)
+        self._balls: dict[tuple[str, int], Any] = {}
+        self._solved_in_balls: dict[int, Any] = {}
+
+    def is_sampled(self, name: str) -> bool:
+        quantity = self.kind.quantities[name]
+        if quantity.sampled is None or name in self._known:
+            return False
+        if quantity.exact is None or self.sampling.method == "mcmc":
+            return True
+        return self.kind.inexact(self.problem) is not None
+
+    def range(self, name: str) -> Range:
+        limits = self.kind.quantities[name].range
+        return limits(self.problem) if callable(limits) else limits
+
+    def figure(self, name: str) -> Figure:
+        """The quantity's figure; TooLarge if it cannot be afforded."""
+        if name not in self._figures:
+            try:
+                self._figures[name] = clipped(self._compute(name), *self.range(name))
+            except TooLarge as error:
+                self._figures[name] = error
+        found = self._figures[name]
+        if isinstance(found, TooLarge):
+            raise TooLarge(str(found))
+        return found
+
+    def require(self, name: str) -> Figure:
+        """The figure of a quantity whose size is a reason to refuse the problem."""
+        try:
+            return self.figure(name)
+        except TooLarge as error:
+            offer = self.kind.quantities[name].sampled and not self.is_sampled(name)
+            cure = "; use --method mcmc to sample it" if offer else ""
+            raise TooLarge(f"{name}: {error}{cure}") from None
+
+    def ball(self, name: str, precision: int) -> Any:
+        """The quantity as a ball or `math.inf`; as its Figure, if it has no rule in balls."""
+        from flint import ctx
+
+        from bayesmeta.core.balls import BALLS, ball
+
+        if name in self._known or self.is_sampled(name):
+            return self.figure(name)
+        if (name, precision) not in self._balls:
+            with ctx.workprec(precision):
+                if precision not in self._solved_in_balls:
+                    self._solved_in_balls[precision] = self.kind.solve(self.problem, BALLS)
+                found = self._exact(name, self._solved_in_balls[precision])
+                if isinstance(found, Figure):
+                    found = clipped(found, *self.range(name))
+                else:
+                    found = math.inf if found is INFINITE else ball(found)
+            self._balls[name, precision] = found
+        return self._balls[name, precision]
+
+    @cached_property
+    def simulated(self) -> Any:
+        return self.kind.simulate(self.problem, self.sampling)
+
+    @cached_property
+    def _solved(self) -> Any:
+        return self.kind.solve(self.problem, FLOATS)
+
+    @cached_property
+    def _rounding(self) -> float:
+        return self.kind.rounding(self.problem)
+
+    def _exact(self, name: str, solved: Any) -> Any:
+        rule = self.kind.quantities[name].exact
+        assert rule is not None
+        with np.errstate(all="ignore"):  # a float that is not finite is recomputed in balls
+            found = rule(solved)
+        return found.item() if isinstance(found, np.ndarray) else found
+
+    def _compute(self, name: str) -> Figure:
+        quantity = self.kind.quantities[name]
+        if quantity.sampled and self.is_sampled(name):
+            if self.sampling.method == "exact":
+                reason = self.kind.inexact(self.problem) or "it has no exact rule"
+                raise InputError(f"{name}: {reason}; use --method mcmc")
+            return quantity.sampled(self.simulated)
+        found = self._exact(name, self._solved)
+        if isinstance(found, Figure):
+            return found
+        if found is INFINITE:
+            return Figure(math.inf, math.inf, math.inf)
+        if isinstance(found, int | Fraction):
+            return within(float(found), 0 if float(found) == found else math.ulp(found))
+        if math.isfinite(found) and self._rounding <= ACCURACY:
+            return self._widened(name, found)
+        return self._refined(name, found)
+
+    def _widened(self, name: str, value: float) -> Figure:
+        scale = self.kind.quantities[name].scale(self.problem)
+        return within(value, self._rounding * max(abs(value), scale))
+
+    def _refined(self, name: str, value: float) -> Figure:
+        from bayesmeta.core.balls import enclosure
+
+        try:
+            found = self.ball(name, PRECISIONS[-1])
+        except TooLarge:
+            found = None
+        if found is not None and found.is_finite():
+            return enclosure(found)
+        if math.isfinite(value):
+            return self._widened(name, value)
+        raise TooLarge("the problem's numbers are too extreme to compute it")
+
+
+def require_problem(problem: object) -> None:
+    if not isinstance(problem, Problem):
+        raise InputError(f"expected a Problem, got {type(problem).__name__}; use bm.load first")
+
+
+def listed(problem: Problem) -> list[str]:
+    """The quantities that are given when none is named."""
+    vocabulary = kind_of(problem).quantities.values()
+    return [q.name for q in vocabulary if q.listed and not q.missing(problem)]
+
+
+def compute(
+    evaluation: Evaluation, names: str | Iterable[str] | None
+) -> tuple[dict[str, Figure], dict[str, str]]:
+    """The figures of the named or listed quantities, and the reason for each one skipped."""
+    problem, vocabulary = evaluation.problem, evaluation.kind.quantities
+    figures, skipped = {}, {}
+    with blaming(source_of(problem)):
+        for name in track(_wanted(problem, names), "quantities"):
+            if names is None and vocabulary[name].optional:
+                try:
+                    figures[name] = evaluation.figure(name)
+                except TooLarge as error:
+                    skipped[name] = str(error)
+            else:
+                figures[name] = evaluation.require(name)
+    return figures, skipped
+
+
+def _wanted(problem: Problem, names: str | Iterable[str] | None) -> Sequence[str]:
+    vocabulary = kind_of(problem).quantities
+    if names is None:
+        if not (wanted := listed(problem)):
+            raise InputError("kind: this problem is an experiment; use `bayesmeta run`")
+        return wanted
+    wanted = [names] if isinstance(names, str) else list(names)
+    for name in wanted:
+        if name not in vocabulary:
+            raise InputError(f"unknown quantity '{name}'; {nearest(name, vocabulary)}")
+        if reason := vocabulary[name].missing(problem):
+            raise InputError(f"{name} {reason}")
+    return wanted
+
+
+def quantities(
+    problem: Problem,
+    names: str | Iterable[str] | None = None,
+    *,
+    method: str | None = None,
+    draws: int | None = None,
+    confidence: float = 0.99,
+    seed: int = 0,
+) -> dict[str, Figure]:
+    """Compute a problem's quantities: the named ones, or the usual ones of its kind.
+
+    `method` is "exact" or "mcmc"; by default it is exact wherever the kind allows. Each sampled
+    figure has the given confidence. Without `names`, an added quantity that is too large to
+    compute is left out; naming it gives the reason.
+    """
+    return compute(Evaluation(problem, Sampling(method, draws, confidence, seed)), names)[0]

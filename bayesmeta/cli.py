@@ -1,0 +1,274 @@
+"""The `bayesmeta` command."""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bayesmeta.checking import experiments, verdicts
+from bayesmeta.checking.evaluation import Evaluation, compute
+from bayesmeta.checking.parallel import workers
+from bayesmeta.checking.verification import verified
+from bayesmeta.core.errors import InputError
+from bayesmeta.core.files import cache_folder, require_folder, write_atomically
+from bayesmeta.core.problem import kind_of
+from bayesmeta.core.sampling import Sampling
+from bayesmeta.core.version import VERSION
+from bayesmeta.kinds import load
+from bayesmeta.report import charts, documents, terminal
+from bayesmeta.theory.catalogue import select, with_files
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+File = Annotated[Path, typer.Argument(help="A problem: a TOML file, or a .py that defines one.")]
+Ids = Annotated[
+    list[str] | None,
+    typer.Option("--claim", metavar="ID", help="An id, or a pattern such as 'lit.*'. Repeatable."),
+]
+ClaimFiles = Annotated[
+    list[Path] | None,
+    typer.Option("--claims", metavar="FILE.py", help="Add the claims that this file defines."),
+]
+Method = Annotated[
+    str | None, typer.Option(metavar="exact|mcmc", help="Default: exact where the kind allows.")
+]
+Draws = Annotated[int | None, typer.Option(help="Independent draws for each sampled figure.")]
+Confidence = Annotated[float, typer.Option(help="Of the sampled intervals.")]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
+Examples = Annotated[int, typer.Option(help="Random problems of each kind; fewer of a costly one.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
+Jobs = Annotated[int, typer.Option(metavar="N", help="Work in N processes.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Work on a Dask cluster.")]
+Folder = Annotated[Path | None, typer.Option(metavar="DIR", help="Write results and plots here.")]
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"bayesmeta {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _bayesmeta(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Compute both sides of a generalization bound, and get a verdict."""
+
+
+@app.command()
+def verify(
+    claim: Ids = None,
+    claims: ClaimFiles = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The report's folder.")] = Path(
+        "reports/latest"
+    ),
+    examples: Examples = 200,
+    seed: Seed = 0,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+    json: Json = False,
+) -> None:
+    """Try to refute each claim, and write a report. Exits 1 if a verdict is unexpected."""
+    from bayesmeta.checking.studies import studies
+    from bayesmeta.report.site import write_report
+
+    chosen = select(claim or "*", with_files(claims or []))
+    require_folder(out)
+    with terminal.progress(), workers(jobs, scheduler) as executor:
+        results = verified(chosen, examples=examples, seed=seed, executor=executor)
+        computed = [] if claim else studies(seed, executor)
+        document = write_report(out, chosen, results, computed, seed, claims or [])
+    if json:
+        print(document, end="")
+    else:
+        terminal.show_verifications(results)
+        print(f"Report: {out / 'index.html'}")
+    raise typer.Exit(int(any(result.verdict != result.expected for result in results.values())))
+
+
+@app.command()
+def quantities(
+    file: File,
+    quantity: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Compute only this. Repeatable.")
+    ] = None,
+    method: Method = None,
+    draws: Draws = None,
+    confidence: Confidence = 0.99,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Compute a problem's gap, divergences and informations."""
+    problem = load(file)
+    evaluation = Evaluation(problem, Sampling(method, draws, confidence, seed))
+    with terminal.progress():
+        figures, skipped = compute(evaluation, quantity or None)
+    if json:
+        used = "mcmc" if any(map(evaluation.is_sampled, figures)) else "exact"
+        content = {"kind": problem.kind, "method": used, "quantities": figures, "skipped": skipped}
+        print(documents.document(**content), end="")
+        return
+    terminal.show_figures(figures, evaluation.kind.quantities)
+    for name, reason in skipped.items():
+        print(f"skipped {name}: {reason}")
+
+
+@app.command()
+def check(
+    file: File,
+    claim: Ids = None,
+    claims: ClaimFiles = None,
+    method: Method = None,
+    draws: Draws = None,
+    confidence: Confidence = 0.99,
+    seed: Seed = 0,
+    latex: Annotated[bool, typer.Option("--latex", help="Print a table for a paper.")] = False,
+    json: Json = False,
+) -> None:
+    """Judge claims on one problem. Exits 1 if one is violated."""
+    if latex and json:
+        raise InputError("--latex and --json: give one or the other")
+    problem = load(file)
+    chosen = select(claim or "*", with_files(claims or []), problem.kind)
+    with terminal.progress():
+        checks = verdicts.check(
+            problem, chosen.values(), method=method, draws=draws, confidence=confidence, seed=seed
+        )
+    if json:
+        entries = [documents.check_entry(*item) for item in checks.items()]
+        print(documents.document(kind=problem.kind, claims=entries), end="")
+    elif latex:
+        from bayesmeta.report.latex import latex_tables
+
+        print(latex_tables(problem, chosen, checks, shlex.join(["bayesmeta", *sys.argv[1:]])))
+    else:
+        terminal.show_checks(checks, kind_of(problem).quantities)
+    raise typer.Exit(int(any(found.verdict == "violated" for found in checks.values())))
+
+
+@app.command("claims")
+def list_claims(claim: Ids = None, claims: ClaimFiles = None, json: Json = False) -> None:
+    """List the claims, with their statements."""
+    chosen = select(claim or "*", with_files(claims or []))
+    if json:
+        print(documents.document(claims=list(map(documents.claim_entry, chosen.values()))), end="")
+    else:
+        terminal.show_claims(chosen)
+
+
+@app.command()
+def search(
+    id: Annotated[str, typer.Argument(help="The claim's id.")],
+    claims: ClaimFiles = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Where a counterexample goes. Default: a new file here."),
+    ] = None,
+    examples: Examples = 200,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Look hard for a small counterexample to one claim. Exits 1 if it finds one."""
+    from bayesmeta.report.saving import save_counterexample, unused_path
+
+    chosen = select(id, with_files(claims or []))
+    if len(chosen) > 1:
+        raise InputError(f"search takes one claim, and '{id}' matches {len(chosen)}")
+    if out is not None:
+        require_folder(out.parent)
+    with terminal.progress():
+        [(id, result)] = verified(chosen, examples=examples, search=True, seed=seed).items()
+    path = save_counterexample(chosen[id], result, out or unused_path(id))
+    if json:
+        entry = documents.verification_entry(id, result, path)
+        tightest = result.tightest and documents.provenance(result.tightest, seed)["problem"]
+        print(documents.document(**entry, tightest=tightest), end="")
+    else:
+        terminal.show_search(chosen[id], result, path)
+    raise typer.Exit(int(result.verdict == "refuted"))
+
+
+@app.command()
+def sweep(
+    file: File,
+    over: Annotated[
+        list[str],
+        typer.Option(
+            metavar="KEY=VALUES", help="n=1:20, base.beta=1,2,4 or m=10:50:10. Repeatable."
+        ),
+    ],
+    claim: Ids = None,
+    claims: ClaimFiles = None,
+    out: Folder = None,
+    method: Method = None,
+    draws: Draws = None,
+    confidence: Confidence = 0.99,
+    seed: Seed = 0,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+    json: Json = False,
+) -> None:
+    """Compute quantities and claims over a grid of keys. With --out it resumes where it stopped."""
+    from bayesmeta.checking.grids import parse_grid
+    from bayesmeta.checking.sweeps import swept
+    from bayesmeta.report import sweeps
+
+    problem, grid = load(file), parse_grid(over)
+    chosen = select(claim or [], with_files(claims or []), problem.kind)
+    sampling = Sampling(method, draws, confidence, seed)
+    journal = None if out is None else require_folder(out) / "points"
+    with terminal.progress(), workers(jobs, scheduler) as executor:
+        result = swept(problem, grid, chosen, sampling, executor, journal)
+    written = [] if out is None else sweeps.write_sweep(result, out)
+    if json:
+        print(sweeps.sweep_document(result), end="")
+    else:
+        sweeps.show_sweep(result)
+        terminal.show_written(written)
+
+
+@app.command()
+def run(
+    file: File,
+    out: Folder = None,
+    confidence: Confidence = 0.99,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Run a meta-gradient or continual experiment."""
+    problem = load(file)
+    if out is not None:
+        require_folder(out)
+    with terminal.progress():
+        experiment = experiments.run(problem, Sampling(confidence=confidence, seed=seed))
+    content = {"kind": problem.kind, "results": experiment.results}
+    document = documents.document(**content, **documents.provenance(problem, seed))
+    written = []
+    if out is not None:
+        written.append(write_atomically(out / "results.json", document))
+        written += [path for chart in experiment.charts for path in charts.write_chart(chart, out)]
+    if json:
+        print(document, end="")
+    else:
+        terminal.show_figures(experiment.results, kind_of(problem).quantities)
+        terminal.show_written(written)
+
+
+def main() -> None:
+    # Only the command turns on JAX's compile cache: a library must not change its user's program.
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder() / "jax"))
+    try:
+        app(prog_name="bayesmeta")
+    except InputError as error:
+        print(f"bayesmeta: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,191 @@
+"""Drawing a Chart, legibly at the width of a column and in grey, and writing its numbers."""
+
+from __future__ import annotations
+
+import csv
+import io
+import itertools
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayesmeta.core.chart import Chart, Panel, Series
+from bayesmeta.core.files import write_atomically
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+COLOURS = ("#1b1f24", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a7a7a")
+DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
+MARKERS = "osD^vP<>*"
+HATCHES = ("", "///", "...", "\\\\\\", "xxx", "---", "+++")
+ALARM = "#b3261e"
+STYLE: Any = {
+    "font.size": 8,
+    "axes.titlesize": 8.5,
+    "legend.fontsize": 7.5,
+    "legend.frameon": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "lines.linewidth": 1.2,
+    "pdf.fonttype": 42,
+    "svg.hashsalt": "bayesmeta",
+}
+WIDTH, HEIGHT, LEGEND_ROW = 3.4, 2.3, 0.16  # inches, for one panel
+
+
+def rendered(chart: Chart, format: str) -> bytes:
+    """The chart as `svg`, `pdf` or `png`. The same chart gives the same bytes."""
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    rows = -(-len(chart.panels) // chart.columns)
+    entries = max(len(panel.series) + len(panel.marks) for panel in chart.panels)
+    size = WIDTH * chart.columns, (HEIGHT + LEGEND_ROW * entries * 0.7) * rows
+    with matplotlib.rc_context(STYLE):
+        figure = Figure(figsize=size, layout="constrained")
+        for index, panel in enumerate(chart.panels):
+            draw(panel, figure.add_subplot(rows, chart.columns, index + 1))
+        buffer = io.BytesIO()
+        undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
+        figure.savefig(buffer, format=format, dpi=200, metadata=undated, bbox_inches="tight")
+    return buffer.getvalue()
+
+
+def draw(panel: Panel, axes: Axes) -> None:
+    """Draw one panel, with its legend above it."""
+    from matplotlib.ticker import MaxNLocator
+
+    bars = [series for series in panel.series if series.style == "bars"]
+    handles = [
+        _bars(axes, series, index, len(bars))
+        if series.style == "bars"
+        else _curve(axes, series, index)
+        for index, series in enumerate(panel.series)
+    ]
+    for index, marks in enumerate(panel.marks):
+        height = 0.02 + 0.05 * index
+        handles += axes.plot(
+            marks.x,
+            np.full(len(marks.x), height),
+            "^|v"[index % 3],
+            color=COLOURS[-1 - 5 * index % len(COLOURS)],
+            markersize=3.5,
+            transform=axes.get_xaxis_transform(),
+        )
+    axes.set(xlabel=literal(panel.xlabel), ylabel=literal(panel.ylabel), yscale=panel.yscale)
+    if panel.xscale == "log":
+        axes.set_xscale("log")
+    elif all(np.asarray(series.x).dtype.kind == "i" for series in panel.series):
+        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    labels = [literal(entry.label) for entry in (*panel.series, *panel.marks)]
+    axes.legend(
+        handles,
+        labels,
+        title=literal(panel.title) or None,
+        title_fontproperties={"weight": "bold", "size": 8},
+        alignment="left",
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        borderaxespad=0.1,
+        borderpad=0.1,
+        labelspacing=0.25,
+        columnspacing=1.2,
+        handlelength=2.6,
+        ncols=2 if max(map(len, labels), default=0) <= 20 else 1,
+    )
+
+
+def literal(text: str) -> str:
+    """Text that Matplotlib will not read as a formula, nor hide for a leading underscore."""
+    return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
+
+
+def _finite(values: Any) -> np.ndarray:
+    values = np.asarray(values, dtype=float)
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _curve(axes: Axes, series: Series, index: int) -> Any:
+    colour, y = COLOURS[index % len(COLOURS)], _finite(series.y)
+    if series.style == "crosses":
+        return axes.plot(series.x, y, "x", color=ALARM, markersize=4.5, zorder=3)[0]
+    if series.style == "points":
+        if series.low is not None:
+            axes.vlines(series.x, _finite(series.low), _finite(series.high), colour, linewidth=0.6)
+        marker = MARKERS[index % len(MARKERS)]
+        return axes.plot(series.x, y, marker, color=colour, markersize=2.5, alpha=0.7, mew=0)[0]
+    if series.low is not None:
+        low, high = _finite(series.low), _finite(series.high)
+        axes.fill_between(series.x, low, high, color=colour, alpha=0.18, linewidth=0)
+    return axes.plot(
+        series.x,
+        y,
+        color=colour,
+        linestyle=DASHES[index % len(DASHES)],
+        marker=MARKERS[index % len(MARKERS)] if len(y) <= 12 else "",
+        markersize=2.8,
+    )[0]
+
+
+def _bars(axes: Axes, series: Series, index: int, count: int) -> Any:
+    y, width = _finite(series.y), 0.8 / count
+    places = np.arange(len(y))
+    errors = None if series.low is None else [y - _finite(series.low), _finite(series.high) - y]
+    names = [literal(str(name)) for name in series.x]
+    crowded = sum(map(len, names)) > 36
+    axes.set_xticks(places, names, rotation=40 * crowded, ha="right" if crowded else "center")
+    return axes.bar(
+        places + (index - (count - 1) / 2) * width,
+        y,
+        width,
+        yerr=errors,
+        color=COLOURS[(index + 1) % len(COLOURS)],
+        hatch=HATCHES[index % len(HATCHES)],
+        edgecolor="white",
+        linewidth=0.3,
+        error_kw={"linewidth": 0.7},
+    )
+
+
+def csv_text(rows: Iterable[Sequence[Any]]) -> str:
+    """CSV in which text that a spreadsheet would run as a formula starts with an apostrophe."""
+
+    def inert(cell: Any) -> Any:
+        risky = isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@"))
+        return f"'{cell}" if risky else cell
+
+    buffer = io.StringIO()
+    csv.writer(buffer, lineterminator="\n").writerows(map(inert, row) for row in rows)
+    return buffer.getvalue()
+
+
+def plotted_numbers(chart: Chart) -> str:
+    """Every number of a chart, as CSV."""
+    rows: list[Sequence[Any]] = [("panel", "series", "x", "y", "low", "high")]
+    for panel in chart.panels:
+        name = panel.title or panel.ylabel
+        for series in panel.series:
+            columns = [c for c in (series.x, series.y, series.low, series.high) if c is not None]
+            cells = [np.asarray(column).tolist() for column in columns] + [[]] * (4 - len(columns))
+            rows += [(name, series.label, *row) for row in itertools.zip_longest(*cells)]
+        for marks in panel.marks:
+            rows += [(name, marks.label, x, None, None, None) for x in np.asarray(marks.x).tolist()]
+    return csv_text(rows)
+
+
+def write_figure(chart: Chart, folder: Path) -> list[Path]:
+    """Write the chart as PDF, SVG and PNG."""
+    return [
+        write_atomically(folder / f"{chart.name}.{format}", rendered(chart, format))
+        for format in ("pdf", "svg", "png")
+    ]
+
+
+def write_chart(chart: Chart, folder: Path) -> list[Path]:
+    """Write the figure, and a CSV of its numbers."""
+    numbers = write_atomically(folder / f"{chart.name}.csv", plotted_numbers(chart))
+    return [*write_figure(chart, folder), numbers]

@@ -1,0 +1,81 @@
+"""The JSON documents of the commands. Their keys are a promise to scripts."""
+
+import json
+import math
+from collections.abc import Mapping
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from bayesmeta.checking.verdicts import Check
+from bayesmeta.checking.verification import Verification
+from bayesmeta.core.figure import Figure
+from bayesmeta.core.numbers import written
+from bayesmeta.core.problem import Problem, given, source_of
+from bayesmeta.core.readings.printed import plain
+from bayesmeta.core.version import FORMAT, VERSION
+from bayesmeta.theory.claim import Claim, relation_of
+
+
+def document(**content: Any) -> str:
+    whole = {"format": FORMAT, "version": VERSION, **content}
+    return json.dumps(jsonable(whole), indent=1, allow_nan=False) + "\n"
+
+
+def jsonable(value: Any) -> Any:
+    """JSON has no infinity, so that is a string. A problem's fractions are too, and stay exact."""
+    if isinstance(value, Figure):
+        extras = {key: getattr(value, key) for key in ("confidence", "diagnostics", "reason")}
+        ends = {"value": value.value, "low": value.low, "high": value.high}
+        return jsonable(ends | {key: extra for key, extra in extras.items() if extra is not None})
+    if isinstance(value, Mapping):
+        return {key: jsonable(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [jsonable(entry) for entry in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None if math.isnan(value) else str(value)
+    if isinstance(value, Fraction):
+        return int(value) if value.denominator == 1 else written(value)
+    if value is None or isinstance(value, int | str):
+        return value
+    if hasattr(value, "tolist"):
+        return jsonable(value.tolist())
+    return str(value) if isinstance(value, Path) else f"<{type(value).__name__}>"
+
+
+def provenance(problem: Problem, seed: int) -> dict[str, Any]:
+    """What a saved result needs in order to be repeated."""
+    return {"seed": seed, "file": source_of(problem), "problem": given(problem)}
+
+
+def check_entry(id: str, check: Check) -> dict[str, Any]:
+    names = ("verdict", "lhs", "rhs", "certified", "reason", "vacuous", "quantities")
+    return {"id": id} | {name: getattr(check, name) for name in names}
+
+
+def claim_entry(claim: Claim) -> dict[str, Any]:
+    return {
+        "id": claim.id,
+        "statement": claim.statement,
+        "source": claim.source,
+        "expected": claim.expected,
+        "kinds": claim.kinds,
+        "formula": plain(relation_of(claim)),
+        "assumes": list(claim.assumes),
+    }
+
+
+def verification_entry(id: str, result: Verification, path: Path | None) -> dict[str, Any]:
+    shown = result.check or Check("inconclusive")
+    return {
+        "id": id,
+        "verdict": result.verdict,
+        "expected": result.expected,
+        "problems": result.problems,
+        "max_ratio": result.max_ratio,
+        "counterexample": path,
+        "lhs": shown.lhs,
+        "rhs": shown.rhs,
+        "certified": shown.certified,
+        "reason": result.reason,
+    }

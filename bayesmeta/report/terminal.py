@@ -1,0 +1,150 @@
+"""Tables and progress in a terminal. Every cell is literal text, never markup."""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from bayesmeta.checking.verdicts import Check
+from bayesmeta.checking.verification import Verification
+from bayesmeta.core.figure import Figure
+from bayesmeta.core.kind import Quantity
+from bayesmeta.core.problem import text_of
+from bayesmeta.core.progress import listening
+from bayesmeta.core.readings.printed import plain
+from bayesmeta.report import wording
+from bayesmeta.theory.claim import Claim, relation_of
+
+COLOURS = {
+    "holds": "green",
+    "survived": "green",
+    "violated": "bold red",
+    "refuted": "bold red",
+    "inconclusive": "yellow",
+    "not-applicable": "dim",
+}
+QUIET_SECONDS = 10  # between lines of progress, where they cannot be redrawn
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print a table without its empty columns. Only the last column wraps."""
+    rows = list(rows)
+    kept = [i for i in range(len(headers)) if any(row[i] for row in rows)]
+    result = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for i in kept:
+        result.add_column(Text(headers[i]), no_wrap=i != kept[-1], overflow="fold")
+    for row in rows:
+        result.add_row(*(Text(row[i], COLOURS.get(row[i], "")) for i in kept))
+    fixed = sum(max(len(row[i]) for row in [headers, *rows]) + 3 for i in kept[:-1])
+    available = Console().width if sys.stdout.isatty() else 200
+    Console(width=max(available, fixed + 24)).print(result)
+
+
+def show_figures(figures: Mapping[str, Figure], vocabulary: Mapping[str, Quantity]) -> None:
+    def row(name: str, figure: Figure) -> list[str]:
+        quantity, sampled = vocabulary.get(name), figure.confidence is not None
+        return [
+            name,
+            wording.number(figure.value, 5 if sampled else 9),
+            wording.interval(figure) if sampled or figure.reason else "",
+            quantity.unit if quantity else "",
+            wording.diagnostics(figure) or (quantity.meaning if quantity else ""),
+        ]
+
+    levels = [figure.confidence for figure in figures.values() if figure.confidence]
+    interval = f"{wording.percent(min(levels))} interval" if levels else "interval"
+    table(("quantity", "value", interval, "unit", ""), (row(*item) for item in figures.items()))
+
+
+def show_checks(checks: Mapping[str, Check], vocabulary: Mapping[str, Quantity]) -> None:
+    def row(id: str, check: Check) -> list[str]:
+        decided = check.verdict in ("holds", "violated")
+        notes = [decided and wording.basis(check), check.vacuous and "vacuous", check.reason]
+        note = "; ".join(str(note) for note in notes if note)
+        return [id, check.verdict, wording.amount(check.lhs), wording.amount(check.rhs), note]
+
+    table(("claim", "verdict", "left", "right", ""), (row(*item) for item in checks.items()))
+    if any(check.vacuous for check in checks.values()):
+        print("\nA vacuous bound exceeds the largest value that its left side could take.")
+    used = {name: f for check in checks.values() for name, f in check.quantities.items()}
+    if sampled := {name: f for name, f in used.items() if f.confidence is not None}:
+        print()
+        show_figures(sampled, vocabulary)
+
+
+def show_claims(claims: Mapping[str, Claim]) -> None:
+    def row(claim: Claim) -> list[str]:
+        assumed = f", if {' and '.join(claim.assumes)}" if claim.assumes else ""
+        return [claim.id, claim.expected, f"{plain(relation_of(claim))}{assumed}\n({claim.source})"]
+
+    table(("claim", "expected", "statement"), map(row, claims.values()))
+
+
+def show_verifications(results: Mapping[str, Verification]) -> None:
+    def row(id: str, result: Verification) -> list[str]:
+        notes = [f"EXPECTED {result.expected}" * (result.verdict != result.expected), result.reason]
+        if result.counterexample and result.check:
+            notes.append(f"{wording.sides(result.check)}, {wording.basis(result.check)}")
+        ratio = wording.number(result.max_ratio, 4)
+        return [id, result.verdict, str(result.problems), ratio, "; ".join(filter(None, notes))]
+
+    table(
+        ("claim", "verdict", "decided", "max ratio", ""), (row(*item) for item in results.items())
+    )
+    tally = Counter(result.verdict for result in results.values())
+    surprises = sum(result.verdict != result.expected for result in results.values())
+    counts = ", ".join(f"{count} {verdict}" for verdict, count in sorted(tally.items()))
+    print(f"\n{counts}; {f'{surprises} not' if surprises else 'all'} as expected.")
+
+
+def show_search(claim: Claim, result: Verification, path: Path | None) -> None:
+    print(f"{claim.id}: {result.verdict}\n  {plain(relation_of(claim))}")
+    if result.counterexample and result.check:
+        print(f"  {wording.sides(result.check)} ({wording.basis(result.check)}), on this problem:")
+    elif result.verdict == "survived":
+        print(f"  None of {result.problems} decided problems violates it. That is no proof.")
+        if result.check:
+            ratio, sides = wording.number(result.max_ratio), wording.sides(result.check)
+            print(f"  The largest ratio of left to right is {ratio} ({sides}), on this problem:")
+    else:
+        print(f"  {result.reason}")
+    if shown := result.counterexample or result.tightest:
+        print(f"\n{text_of(shown)}", end="")
+    show_written([path] if path else [])
+
+
+def show_written(paths: Sequence[Path]) -> None:
+    if paths:
+        print(f"\nWrote {', '.join(map(str, paths))}")
+
+
+@contextmanager
+def progress() -> Iterator[None]:
+    """Show the loops that are running, on standard error, once the work proves to be long."""
+    running: dict[str, str] = {}
+    live, shown, last = sys.stderr.isatty(), False, time.monotonic()
+
+    def announce(label: str, done: int, total: int) -> None:
+        nonlocal shown, last
+        running[label] = f"{label} {done}/{total}"
+        if done >= total:
+            del running[label]
+        if running and time.monotonic() - last >= (0.5 if live else QUIET_SECONDS):
+            line = " › ".join(running.values())
+            line = f"\r\033[K{line[: Console(stderr=True).width - 1]}" if live else f"{line}\n"
+            print(line, end="", file=sys.stderr, flush=True)
+            shown, last = True, time.monotonic()
+
+    try:
+        with listening(announce):
+            yield
+    finally:
+        if live and shown:
+            print("\r\033[K", end="", file=sys.stderr, flush=True)

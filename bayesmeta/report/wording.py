@@ -1,0 +1,59 @@
+"""Numbers and verdicts in words, the same in the terminal and in the report."""
+
+import math
+
+from bayesmeta.checking.verdicts import Check
+from bayesmeta.core.figure import Figure
+
+
+def number(value: float | None, digits: int = 6) -> str:
+    return "" if value is None or math.isnan(value) else f"{value:.{digits}g}"
+
+
+def interval(figure: Figure) -> str:
+    return f"[{number(figure.low, 4)}, {number(figure.high, 4)}]"
+
+
+def amount(figure: Figure | None, digits: int = 6) -> str:
+    """A value; a sampled one never goes without its interval."""
+    if figure is None:
+        return ""
+    if figure.confidence is None:
+        return number(figure.value, digits)
+    return f"{number(figure.value, 4)} {interval(figure)}"
+
+
+def sides(check: Check) -> str:
+    """`0.5 > 0.370576`, with enough digits to tell the sides apart."""
+    if check.lhs is None or check.rhs is None:
+        return ""
+    if check.verdict != "violated":
+        return f"{amount(check.lhs)} ≤ {amount(check.rhs)}"
+    digits = next((d for d in (6, 9, 12) if amount(check.lhs, d) != amount(check.rhs, d)), 17)
+    return f"{amount(check.lhs, digits)} > {amount(check.rhs, digits)}"
+
+
+def basis(check: Check) -> str:
+    """What a decided verdict rests on."""
+    if check.certified:
+        return "certified"
+    risks = [1 - f.confidence for f in check.quantities.values() if f.confidence is not None]
+    return f"sampled, at {percent(1 - sum(risks))}" if risks else "in floats"
+
+
+def percent(confidence: float) -> str:
+    """Rounded down, so that it never claims more."""
+    places = max(1, math.ceil(-math.log10(1 - confidence) - 1e-9) - 1)
+    return f"{math.floor(confidence * 10 ** (places + 2) + 1e-6) / 10**places:.10g}%"
+
+
+def diagnostics(figure: Figure) -> str:
+    """What is known of the chains behind a figure, and why an end is trivial."""
+    found = figure.diagnostics or {}
+    words = {
+        "rhat": "R-hat {:.3f}",
+        "ess": "effective size {:.0f}",
+        "acceptance": "acceptance {:.2f}",
+    }
+    parts = [", ".join(text.format(found[key]) for key, text in words.items() if key in found)]
+    return "; ".join(filter(None, [*parts, str(found.get("failure") or ""), figure.reason]))
