@@ -8,6 +8,7 @@ from bayesmeta.core.kind import Experiment, Kind
 from bayesmeta.core.problem import Problem
 from bayesmeta.core.sampling import Sampling
 from bayesmeta.kinds.continual.keys import MAX_RUNS, MAX_TASKS
+from bayesmeta.kinds.continual.quantities import QUANTITIES, Solved
 
 STREAMS = ("gaussian", "images")
 
@@ -38,9 +39,12 @@ KIND = Kind(
     name="continual",
     module=__name__,
     read=read,
-    quantities={},
+    quantities=QUANTITIES,
     problems=lambda fixed: _stream("gaussian").problems(fixed),
-    solve=lambda problem, ar: None,
-    simulate=lambda problem, sampling: None,
+    solve=Solved,
+    simulate=lambda problem, sampling: _stream("gaussian").simulate(problem, sampling),
+    inexact=lambda problem: "a stream of tasks can only be simulated",
+    runs=lambda simulated: simulated.runs,
     run=run,
+    share=0.75,
 )

@@ -82,8 +82,7 @@ def step(settings: Settings, state: State, w: PyTree, flagged: Any) -> tuple[Sta
     age = jnp.where(flagged, 1, age + 1)
     size = jnp.where(flagged, settings.hop, settings.rate / jnp.sqrt(age.astype(beta.dtype)))
     shift = squared_distance(phi, w)
-    along_beta = cost.a - (cost.b * shift + cost.eps + settings.eps0) / beta**2  # over κ
-    along_phi = 2 * cost.b / beta  # over κ (φ - w)
+    along_beta, along_phi = cost.slopes(beta, shift, settings.eps0)
     pull = size * along_phi
     moved = State(
         jax.tree.map(lambda old, new: old + pull * (new - old), phi, w),

@@ -64,7 +64,7 @@ def read_detector(keys: Keys, types: Sequence[str] = tuple(DETECTOR_KEYS)) -> No
         if name not in detector:
             raise detector.error(name, f"this key is missing; the detector '{chosen}' needs it")
     detector.integer("size", high=MAX_TASKS, default=None)
-    detector.number("threshold", low=0, default=None)
+    detector.number("threshold", default=None)
     detector.number("hazard", low=0, high=1, default=None)
     detector.number("prior_mean", low=-LARGEST, high=LARGEST, default=None)
     positive(detector, "prior_var", default=None)

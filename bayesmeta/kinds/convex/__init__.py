@@ -1,1 +1,1 @@
-"""What `excess-risk` and `continual` share: the base learners, and the constants of their bounds."""
+"""What `excess-risk` and `continual` share: the base learners, and their constants."""

@@ -51,6 +51,10 @@ class Cost(NamedTuple):
         """f, where `beta` is β′ and `shift` is ‖φ - w‖²."""
         return self.kappa * (self.a * beta + (self.b * shift + self.eps + eps0) / beta + self.delta)
 
+    def slopes(self, beta: Any, shift: Any, eps0: Any) -> tuple[Any, Any]:
+        """∂f/∂β′ over κ, and ∇_φ f over κ (φ - w)."""
+        return self.a - (self.b * shift + self.eps + eps0) / beta**2, 2 * self.b / beta
+
     def base_beta(self, beta: Any) -> Any:
         """The β of the base learner, which for SGD and SGLD is the step size, from β′."""
         return (self.q * beta + 4 * self.c1) / self.growth

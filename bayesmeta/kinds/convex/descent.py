@@ -37,20 +37,22 @@ def descend(
     output: str = "average",
     noise: Any = None,
     project: Callable[[PyTree], PyTree] = lambda w: w,
+    pick: Callable[[PyTree, Array], PyTree] = lambda data, k: data,
 ) -> PyTree:
     """SGD from W_1 = `start`, or with `noise` SGLD: W_k+1 = project(W_k - β g + noise·ε).
 
     g is `gradient(key, W_k, data)`, an estimate of the gradient of the loss. The result is the mean
-    of W_1, ..., W_K, or with `output="last"` W_K+1. `steps` is K, and may be traced.
+    of W_1, ..., W_K, or with `output="last"` W_K+1. `steps` is K, and may be traced. Where the
+    samples of the steps were drawn beforehand, `pick(data, k)` gives the data of step k, from 0.
     """
 
     def move(k: Array, w: PyTree) -> PyTree:
-        step_key = jax.random.fold_in(key, k)
+        step_key, seen = jax.random.fold_in(key, k), pick(data, k)
         if noise is None:
-            slope = gradient(step_key, w, data)
+            slope = gradient(step_key, w, seen)
             return project(jax.tree.map(lambda x, g: x - step_size * g, w, slope))
         sampler = sgld(gradient, step_size=-step_size, noise=noise)  # a sampler climbs
-        return project(sampler.step(step_key, sampler.init(w, data), data)[0].position)
+        return project(sampler.step(step_key, sampler.init(w, seen), seen)[0].position)
 
     def move_and_add(k: Array, carried: tuple[PyTree, PyTree]) -> tuple[PyTree, PyTree]:
         w = move(k, carried[0])

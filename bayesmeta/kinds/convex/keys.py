@@ -21,6 +21,12 @@ def positive(keys: Keys, name: str, default: Any = REQUIRED) -> Any:
     return value
 
 
+def short(x: Any) -> Fraction:
+    """A number cut down to three digits, and kept to the sizes that `positive` reads."""
+    digits, _, exponent = f"{float(min(max(x, SMALLEST), LARGEST)):.12e}".partition("e")
+    return Fraction(f"{digits[:4]}e{exponent}")
+
+
 def refuse(keys: Keys, names: Sequence[str], cause: str) -> None:
     """Refuse any of these keys, which the other settings leave with no meaning."""
     for name in names:

@@ -1,0 +1,32 @@
+"""The Moving Gaussian stream. Reading a problem imports neither JAX nor Hypothesis."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from bayesmeta.core.kind import Experiment
+from bayesmeta.core.problem import Problem
+from bayesmeta.core.sampling import Sampling
+from bayesmeta.kinds.continual.gaussian.keys import read
+from bayesmeta.kinds.continual.quantities import RESULTS
+
+__all__ = ["problems", "read", "run", "simulate"]
+
+
+def simulate(problem: Problem, sampling: Sampling) -> Any:
+    from bayesmeta.kinds.continual.gaussian.simulation import Simulated
+
+    return Simulated(problem, sampling)
+
+
+def run(problem: Problem, sampling: Sampling) -> Experiment:
+    from bayesmeta.kinds.continual.gaussian.charts import charts
+
+    simulated = simulate(problem, sampling)
+    results = {name: simulated.figure(name) for name in RESULTS}
+    return Experiment(results, charts(simulated.settings, simulated.first_run))
+
+
+def problems(fixed: Mapping[str, Any]) -> Any:
+    from bayesmeta.kinds.continual.gaussian import strategies
+
+    return strategies.problems(fixed)

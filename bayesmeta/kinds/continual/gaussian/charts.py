@@ -1,0 +1,62 @@
+"""The plots of the paper's Figure 3, for one run."""
+
+import numpy as np
+
+from bayesmeta.core.chart import Chart, Marks, Panel, Series
+from bayesmeta.kinds.continual.dcml import Settings
+from bayesmeta.kinds.continual.gaussian.hindsight import Slots, bounds
+from bayesmeta.kinds.continual.gaussian.trace import Trace
+
+BOUND_POINTS = 100  # each bound needs hindsight over all tasks so far
+
+
+def charts(settings: Settings, trace: Trace) -> list[Chart]:
+    run = Trace(*(array[..., 0, :] for array in trace))
+    t = np.arange(len(run.beta)) + 1
+    marks = Marks("true change", t[run.changed]), Marks("detected change", t[run.flagged])
+    slots = Slots(settings, trace.w, trace.flagged)
+    return [_tracking(run, slots, t, marks), _over_time(run, slots, t, marks)]
+
+
+def _tracking(run: Trace, slots: Slots, t: np.ndarray, marks: tuple[Marks, ...]) -> Chart:
+    def layers(x: int | None, y: int) -> list[Series]:
+        """Coordinate y against coordinate x, or against time."""
+        best = slots.at_tasks(slots.phi)[:, 0]
+        return [
+            Series(label, t if x is None else points[x], points[y], style=style)
+            for label, points, style in (
+                ("output w", run.w, "points"),
+                ("true centre", run.centre, "line"),
+                ("tracked centre φ", run.phi, "line"),
+                ("best φ of the slot", best, "line" if x is None else "crosses"),
+            )
+        ]
+
+    panels = [Panel("task", "coordinate 1", layers(None, 0), marks, "The centre over time")]
+    if len(run.w) > 1:
+        panels.append(Panel("coordinate 1", "coordinate 2", layers(0, 1), title="In the plane"))
+    return Chart("tracking", panels, columns=len(panels))
+
+
+def _over_time(run: Trace, slots: Slots, t: np.ndarray, marks: tuple[Marks, ...]) -> Chart:
+    ends = np.unique(np.linspace(1, len(t), BOUND_POINTS).round().astype(int))
+    so_far = [
+        bounds(Slots(slots.settings, slots.w[..., :end], slots.flagged[:, :end])) for end in ends
+    ]
+    estimates = [
+        Series(name, ends, [found[f"bound_{name}"][0] for found in so_far])
+        for name in ("static", "dynamic")
+    ]
+    losses = [
+        Series("each task", t, run.test_loss, style="points"),
+        Series("mean so far", t, run.test_loss.cumsum() / t),
+    ]
+    cost = slots.settings.cost
+    base, meta = Series("β", t, cost.base_beta(run.beta)), Series("γκ", t, run.rate * cost.kappa)
+    panels = [
+        Panel("task", "test loss", losses, marks, "Test loss", yscale="log"),
+        Panel("task", "bound", estimates, marks, "AER bounds on the tasks so far", yscale="log"),
+        Panel("task", "β", [base], marks, "Learning rate of the base learner"),
+        Panel("task", "γκ", [meta], marks, "Learning rate of the meta learner", yscale="log"),
+    ]
+    return Chart("over-time", panels, columns=2)

@@ -1,0 +1,146 @@
+"""The figures of each run that need hindsight: its slots' best meta-parameters, regret and bounds."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayesmeta.kinds.continual.dcml import Settings
+from bayesmeta.kinds.continual.gaussian.trace import Trace, square
+
+
+@dataclass(frozen=True)
+class Slots:
+    """The slots of some runs. Those of all runs lie along one axis, [slot] or [coordinate, slot]."""
+
+    settings: Settings
+    w: np.ndarray  # [coordinate, run, task]
+    flagged: np.ndarray  # [run, task]
+
+    @cached_property
+    def opens(self) -> np.ndarray:
+        """[run, task]: whether a slot starts here."""
+        return self.flagged | (np.arange(self.tasks) == 0)
+
+    @property
+    def tasks(self) -> int:
+        return self.flagged.shape[1]
+
+    @cached_property
+    def first(self) -> np.ndarray:
+        """Where each slot starts, with the runs laid end to end."""
+        return np.flatnonzero(self.opens)
+
+    @cached_property
+    def size(self) -> np.ndarray:
+        """M_n."""
+        return np.diff(self.first, append=self.flagged.size)
+
+    def over_tasks(self, reduction: np.ufunc, values: np.ndarray) -> np.ndarray:
+        """From [..., run, task] to [..., slot]."""
+        return reduction.reduceat(values.reshape(*values.shape[:-2], -1), self.first, axis=-1)
+
+    def over_slots(self, reduction: np.ufunc, values: np.ndarray) -> np.ndarray:
+        """From [slot] to [run]."""
+        return reduction.reduceat(values, np.flatnonzero(self.first % self.tasks == 0))
+
+    def at_tasks(self, values: np.ndarray) -> np.ndarray:
+        """From [..., slot] to [..., run, task]."""
+        return values.repeat(self.size, axis=-1).reshape(*values.shape[:-1], -1, self.tasks)
+
+    @cached_property
+    def phi(self) -> np.ndarray:
+        """φ*_n, the mean of the outputs."""
+        return self.over_tasks(np.add, self.w) / self.size
+
+    @cached_property
+    def variance(self) -> np.ndarray:
+        """V_n²."""
+        return self.over_tasks(np.add, square(self.w - self.at_tasks(self.phi))) / self.size
+
+    @cached_property
+    def beta(self) -> np.ndarray:
+        """β*_n."""
+        return self.settings.cost.best_beta(self.variance, self.settings.eps0)
+
+    @cached_property
+    def box(self) -> tuple[np.ndarray, np.ndarray]:
+        """The corners of the smallest box that holds the slot's outputs and 0."""
+        low, high = (self.over_tasks(end, self.w) for end in (np.minimum, np.maximum))
+        return np.minimum(low, 0), np.maximum(high, 0)
+
+    @cached_property
+    def diameter(self) -> np.ndarray:
+        return np.sqrt(square(self.box[1] - self.box[0]))
+
+    @cached_property
+    def span(self) -> np.ndarray:
+        """Λ_n."""
+        return self.settings.cost.span(self.diameter)
+
+    @cached_property
+    def steepness(self) -> np.ndarray:
+        """G_n."""
+        return self.settings.cost.steepness(self.diameter, self.settings.eps0)
+
+    @cached_property
+    def path_length(self) -> np.ndarray:
+        """P, for each run."""
+        moves = np.sqrt(square(np.diff(np.vstack([self.beta, self.phi]), prepend=0)))
+        return self.over_slots(np.add, np.where(self.first % self.tasks == 0, 1, moves))
+
+    def mean_cost(self, beta: np.ndarray) -> np.ndarray:
+        """The mean of f_t(β_n, φ*_n), for each run. At β*_n it is `lead`."""
+        costs = self.settings.cost.at(beta, self.variance, self.settings.eps0)
+        return self.over_slots(np.add, self.size * costs) / self.tasks
+
+
+def one_slot(slots: Slots) -> Slots:
+    return Slots(slots.settings, slots.w, np.zeros_like(slots.flagged))
+
+
+def bounds(slots: Slots) -> dict[str, Any]:
+    """The right sides of Theorems 5.1 and C.1, and their leading terms."""
+    whole, tasks, total = one_slot(slots), slots.tasks, slots.over_slots
+    dynamic, static = slots.mean_cost(slots.beta), whole.mean_cost(whole.beta)
+    inside = 1.5 * total(np.add, slots.span * slots.steepness * np.sqrt(slots.size - 1))
+    between = total(np.maximum, slots.span) * np.sqrt(
+        2 * slots.path_length * total(np.add, slots.steepness**2)
+    )
+    return {
+        "path_length": slots.path_length,
+        "lead_dynamic": dynamic,
+        "bound_dynamic": dynamic + (inside + between) / tasks,
+        "lead_static": static,
+        "bound_static": static + 1.5 * whole.span * whole.steepness / np.sqrt(tasks),
+    }
+
+
+def regret(slots: Slots, trace: Trace) -> dict[str, Any]:
+    """The dynamic regret over T, and its bound at any rates. β*_n is clipped to I(D̂), as β′ is."""
+    beta = np.clip(slots.beta, slots.settings.low, slots.settings.high)
+    away = (trace.beta - slots.at_tasks(beta)) ** 2 + square(trace.phi - slots.at_tasks(slots.phi))
+    inverse = 1 / trace.rate
+    rise = np.where(slots.opens, inverse, np.maximum(np.diff(inverse, prepend=0), 0))
+    by_slot = slots.over_tasks(np.maximum, away) * slots.over_tasks(np.add, rise)
+    total = slots.over_slots(np.add, by_slot) + (trace.rate * trace.slope).sum(axis=1)
+    return {
+        "regret": trace.cost.mean(axis=1) - slots.mean_cost(beta),
+        "regret_bound": total / (2 * slots.tasks),
+    }
+
+
+def results(slots: Slots, trace: Trace) -> dict[str, Any]:
+    """The value in each run of every figure that `bayesmeta run` reports."""
+    return {
+        "aer": square(trace.w - trace.best).mean(axis=1),
+        "test_loss": trace.test_loss.mean(axis=1),
+        "tracking": square(trace.phi - trace.centre).mean(axis=1),
+        "cost": trace.cost.mean(axis=1),
+        "changes": trace.changed.sum(axis=1),
+        "flags": trace.flagged.sum(axis=1),
+        "hits": (trace.changed & trace.flagged).sum(axis=1),
+        **regret(slots, trace),
+        **bounds(slots),
+    }

@@ -1,0 +1,30 @@
+"""The kind `excess-risk`: one convex task, a base learner, and the bounds on its excess risk."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from bayesmeta.core.kind import Kind
+from bayesmeta.kinds.excess_risk import exact, keys
+from bayesmeta.kinds.excess_risk.quantities import QUANTITIES
+from bayesmeta.kinds.excess_risk.sampled import Simulated
+
+
+def _problems(fixed: Mapping[str, Any]) -> Any:
+    from bayesmeta.kinds.excess_risk.strategies import problems
+
+    return problems(fixed)
+
+
+KIND = Kind(
+    name="excess-risk",
+    module=__name__,
+    read=keys.read,
+    quantities=QUANTITIES,
+    problems=_problems,
+    solve=exact.Solved,
+    simulate=Simulated,
+    inexact=exact.inexact,
+    rounding=exact.rounding,
+    share=1.5,
+    trial_draws=2048,
+)

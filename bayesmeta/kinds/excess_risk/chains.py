@@ -1,0 +1,139 @@
+"""The outputs of SGD, SGLD and Gibbs on many datasets at once. Call these in 64-bit JAX."""
+
+import math
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from bayesmeta.core.arithmetic import FLOATS
+from bayesmeta.kinds.convex.constants import prior_precision
+from bayesmeta.kinds.convex.descent import descend
+from bayesmeta.kinds.excess_risk.task import Task
+from bayesmeta.samplers.chain import Sampler, sample
+from bayesmeta.samplers.metropolis import GibbsState, gibbs
+
+PILOT_CHAINS, PILOT_WARMUP, PILOT_LENGTH = 8, 256, 4096
+
+
+class Numbers(NamedTuple):
+    """A problem as arguments, so that one compilation serves many."""
+
+    points: Any  # [point, coordinate], padded with points that are never drawn
+    start: Any
+    radius: Any
+    scale: Any
+    beta: Any
+    noise: Any
+    prior: Any  # 1/σ² of Gibbs
+    sharpest: Any  # about the greatest precision of its target
+
+
+def numbers(task: Task) -> Numbers:
+    scale, beta = float(task.scale), float(task.base.beta)
+    prior = float(prior_precision(task.setting(FLOATS)))
+    sharpest = prior + (2 * beta * scale if task.squared else (beta * scale) ** 2)
+    points, start = padded(FLOATS.lift(task.points).T).T, FLOATS.lift(task.start)
+    noise = float(task.base.noise or 0)
+    return Numbers(points, start, float(task.radius), scale, beta, noise, prior, sharpest)
+
+
+def padded(table: np.ndarray) -> np.ndarray:
+    """With zeros, to a multiple of four columns: each shape costs a compilation."""
+    return np.pad(table, ((0, 0), (0, -table.shape[1] % 4)))
+
+
+def _project(x: Numbers, w: Array) -> Array:
+    return w * (x.radius / jnp.sqrt(jnp.maximum(w @ w, x.radius**2)))
+
+
+def _loss(x: Numbers, squared: bool, w: Array, z: Array) -> Array:
+    offset = w - z  # the gradient of jnp.abs is 1 at the kink; that of this form is 0
+    return x.scale * (offset * (offset if squared else jnp.sign(offset))).sum(axis=-1)
+
+
+@partial(jax.jit, static_argnames="squared")
+def stepped(seed: Any, x: Numbers, shares: Array, steps: Any, squared: bool) -> Array:
+    """W [dataset, coordinate] of SGLD, from the counts over m [dataset, point]. SGD has noise 0."""
+
+    def gradient(key: Array, w: Array, below: Array) -> Array:
+        chosen = (below <= jax.random.uniform(key) * below[-1]).sum()
+        return jax.grad(partial(_loss, x, squared))(w, x.points[chosen])
+
+    learn = partial(
+        descend,
+        steps=steps,
+        step_size=x.beta,
+        noise=x.noise,
+        project=partial(_project, x),
+    )
+    keys = jax.random.split(jax.random.key(seed), len(shares))
+    return jax.vmap(lambda key, share: learn(key, gradient, x.start, share.cumsum()))(keys, shares)
+
+
+def _gibbs(x: Numbers, squared: bool) -> Sampler:
+    """The chain for V. Its target is sharp inside the domain and as wide as the prior outside, so
+    each step draws its size, log-uniformly between those two scales."""
+
+    def at(step_size: Any) -> Sampler:
+        return gibbs(
+            lambda v, share: share @ _loss(x, squared, _project(x, v), x.points),
+            lambda v, share: -x.prior * ((v - x.start) ** 2).sum() / 2,
+            beta=x.beta,
+            step_size=step_size,
+        )
+
+    def step(key: Array, state: GibbsState, share: Array) -> tuple[GibbsState, Any]:
+        size_key, step_key = jax.random.split(key)
+        # Squaring favours the sharp end, where most of the mass usually is.
+        precision = x.sharpest * (x.prior / x.sharpest) ** (jax.random.uniform(size_key) ** 2)
+        return at(len(x.start) ** (-1 / 3) / precision).step(step_key, state, share)
+
+    return Sampler(at(1.0).init, step)
+
+
+@partial(jax.jit, static_argnames="squared")
+def tempered(seed: Any, x: Numbers, shares: Array, steps: Any, squared: bool) -> Array:
+    """W [dataset, coordinate] of Gibbs: the end of one chain a dataset, from the sample mean."""
+    sampler = _gibbs(x, squared)
+
+    def learn(key: Array, share: Array) -> Array:
+        def step(k: Array, state: GibbsState) -> GibbsState:
+            return sampler.step(jax.random.fold_in(key, k), state, share)[0]
+
+        first = sampler.init(share @ x.points, share)
+        return _project(x, jax.lax.fori_loop(0, steps, step, first).position)
+
+    return jax.vmap(learn)(jax.random.split(jax.random.key(seed), len(shares)), shares)
+
+
+@partial(jax.jit, static_argnames="squared")
+def _pilot(
+    seed: Any, x: Numbers, share: Array, starts: Array, squared: bool
+) -> tuple[Array, Array]:
+    run = partial(sample, sampler=_gibbs(x, squared), data=share, draws=PILOT_WARMUP + PILOT_LENGTH)
+    v, info = jax.vmap(lambda key, start: run(key, position=start))(
+        jax.random.split(jax.random.key(seed), PILOT_CHAINS), starts
+    )
+    return v[:, PILOT_WARMUP:], info.acceptance
+
+
+def pilot(
+    rng: np.random.Generator, x: Numbers, share: np.ndarray, squared: bool
+) -> tuple[int, dict[str, Any]]:
+    """How many steps a Gibbs chain needs, and the diagnostics that say so.
+
+    Long chains run on one dataset, half from the prior and half from the sample mean. A chain that
+    makes an output then runs for twenty of their autocorrelation times.
+    """
+    from bayesmeta.samplers.diagnostics import diagnose
+
+    starts = rng.normal(x.start, x.prior**-0.5, (PILOT_CHAINS, len(x.start)))
+    starts[::2] = share @ x.points
+    v, acceptance = jax.device_get(_pilot(rng.integers(2**62), x, share, starts, squared))
+    found = diagnose(v, acceptance, label="the Gibbs learner's chains")
+    time = PILOT_CHAINS * PILOT_LENGTH / max(found["ess"], 1)
+    return 32 + math.ceil(20 * min(time, 100)), found

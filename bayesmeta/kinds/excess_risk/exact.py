@@ -1,0 +1,152 @@
+"""The exact expectations of RLM, and of Gibbs at d = 1: sums over the counts of the points."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesmeta.core.arithmetic import EPSILON, FLOATS, Arithmetic
+from bayesmeta.core.errors import TooLarge
+from bayesmeta.core.figure import within
+from bayesmeta.core.numbers import magnitude
+from bayesmeta.core.problem import Problem
+from bayesmeta.kinds.convex.constants import prior_precision
+from bayesmeta.kinds.excess_risk import quadrature, regularised
+from bayesmeta.kinds.excess_risk.task import PRECISE, Task, task_of
+
+# Limits on the terms of a sum: the ways to count the samples, times the number of points.
+MAX_TERMS = 4_000_000
+MAX_BALL_TERMS = 200_000
+MAX_QUADRATURE_TERMS = 500_000
+NODES = (48, 64)  # the second rule gives the value, and its distance from the first the error
+CHUNK = 4096  # terms at a time
+
+
+class Expectations(NamedTuple):
+    excess: Any
+    gap: Any
+    shift: Any
+    spread: Any
+
+
+def inexact(problem: Problem) -> str | None:
+    learner, d = problem.base.learner, len(problem.base.start)
+    if learner == "rlm" or (learner == "gibbs" and d == 1):
+        return None
+    return f"exact values cover rlm, and gibbs at d = 1, but this is {learner} at d = {d}"
+
+
+def rounding(problem: Problem) -> float:
+    """The log probability of a count is a difference of terms of size m log m."""
+    return 1e-12 + 16 * EPSILON * problem.m * math.log(problem.m + 1)
+
+
+@dataclass(frozen=True)
+class Solved:
+    problem: Problem
+    ar: Arithmetic
+
+    @cached_property
+    def task(self) -> Task:
+        return task_of(self.problem)
+
+    @property
+    def numbers(self) -> Arithmetic:
+        """The arithmetic of the constants. Floats would lose αβ - 4 c1 where it is small."""
+        return PRECISE if self.ar is FLOATS else self.ar
+
+    @cached_property
+    def expectations(self) -> Expectations:
+        if self.task.base.learner == "gibbs":
+            return _gibbs(self.problem)
+        if self.task.squared:
+            return _rlm_squared(self.task)
+        return _rlm_absolute(self.problem, self.ar)
+
+
+def _rlm_squared(task: Task) -> Expectations:
+    """W is linear in the sample mean, so fractions give every moment, at any m."""
+    pull, variance = regularised.pull(task), task.least_risk / task.scale / task.m
+    spread = pull**2 * variance
+    return Expectations(
+        excess=task.scale * ((1 - pull) ** 2 * task.distance + spread),
+        gap=-2 * task.scale * pull * variance,
+        shift=pull**2 * task.distance + spread,
+        spread=spread,
+    )
+
+
+def _rlm_absolute(problem: Problem, ar: Arithmetic) -> Expectations:
+    task = task_of(problem)
+    counts, chance = _datasets(problem, ar, MAX_TERMS if ar is FLOATS else MAX_BALL_TERMS)
+    w = regularised.minimise(task, counts, ar)
+    losses = abs(w - ar.lift(task.points[:, 0])) * ar.lift(task.scale)  # [dataset, point]
+    risk = losses @ ar.lift(task.weights)
+    moved, off = w[:, 0] - ar.lift(task.start[0]), w[:, 0] - chance @ w[:, 0]
+    return Expectations(
+        excess=chance @ (risk - ar.lift(task.least_risk)),
+        gap=chance @ ((losses * ar.lift(counts)).sum(axis=1) / task.m - risk),
+        shift=chance @ (moved * moved),
+        spread=chance @ (off * off),
+    )
+
+
+def _gibbs(problem: Problem) -> Expectations:
+    task = task_of(problem)
+    counts, chance = _datasets(problem, FLOATS, MAX_QUADRATURE_TERMS)
+    coarse, fine = (_integrate(task, counts / task.m, chance, nodes) for nodes in NODES)
+    loss, area = float(task.largest_loss), 4 * float(task.radius) ** 2
+    log_density = float(task.base.beta) * loss + prior_precision(task.setting(FLOATS)) * area
+    # Rounding of the log density can misplace mass, but no more than all of it.
+    misplaced = min(rounding(problem) + 16 * EPSILON * log_density, 1)
+    errors = abs(fine - coarse) + misplaced * np.array([loss, 2 * loss, area, area])
+    return Expectations(*map(within, fine, errors))
+
+
+def _integrate(task: Task, shares: np.ndarray, chance: np.ndarray, nodes: int) -> np.ndarray:
+    """The four Expectations of the Gibbs learner, by one rule."""
+    parts, weights = quadrature.pieces(task), FLOATS.lift(task.weights)
+    risk, gap, powers = 0.0, 0.0, np.zeros(3)
+    size = max(CHUNK // len(parts.loss), 1)
+    for i in range(0, len(shares), size):
+        some, weight = shares[i : i + size], chance[i : i + size]
+        moments = quadrature.moments(task, parts, some, nodes)
+        losses = np.einsum("npc,pkc->nk", moments, parts.loss)  # E ℓ(W, z), given the dataset
+        risk += weight @ losses @ weights
+        gap += weight @ (losses * (some - weights)).sum(axis=1)
+        powers += weight @ moments.sum(axis=1)
+    mean, spread = powers[1], powers[2] - powers[1] ** 2
+    shift = (mean - float(task.start[0])) ** 2 + spread
+    return np.array([risk - float(task.least_risk), gap, shift, spread])
+
+
+def _datasets(problem: Problem, ar: Arithmetic, limit: int) -> tuple[np.ndarray, Any]:
+    """The counts [dataset, point] that m samples can have, and the probability of each."""
+    task = task_of(problem)
+    size = len(task.weights)
+    terms = math.comb(task.m + size - 1, size - 1) * size
+    if terms > limit:
+        raise TooLarge(
+            f"m: {task.m:,} samples of {size} points need a sum of {magnitude(terms)} terms, and "
+            f"the limit is {limit:,}"
+        )
+    counts = _compositions(task.m, size)
+    if size == 1:
+        return counts, ar.lift([1])
+    log_weights = ar.read_log(problem, "task.weights")[task.kept]
+    logits = ar.lift(counts) @ log_weights - ar.log_factorial(counts).sum(axis=1)
+    chance = ar.exp(logits - ar.max(logits))
+    return counts, chance / chance.sum()
+
+
+def _compositions(total: int, parts: int) -> np.ndarray:
+    """Every way to write a total as an ordered sum of whole parts, with axes [way, part]."""
+    found = np.array([[total]])
+    for _ in range(parts - 1):  # split the last part in two
+        ways = found[:, -1] + 1
+        found = found.repeat(ways, axis=0)
+        last = np.arange(len(found)) - (ways.cumsum() - ways).repeat(ways)
+        found = np.column_stack([found[:, :-1], found[:, -1] - last, last])
+    return found

@@ -1,0 +1,30 @@
+"""Regularised loss minimisation (Theorem B.6): W = argmin L_S(w) + ‖w - φ‖²/β, in closed form.
+
+W lies between φ and the points, so it never leaves the domain.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from bayesmeta.core.arithmetic import Arithmetic
+from bayesmeta.kinds.excess_risk.task import Task
+
+
+def pull(task: Task) -> Any:
+    """Under the squared loss, the part of the way from φ to the sample mean that W lies."""
+    strength = task.scale * task.base.beta
+    return strength / (1 + strength)
+
+
+def minimise(task: Task, counts: np.ndarray, ar: Arithmetic) -> Any:
+    """W [dataset, coordinate], from the counts [dataset, point]."""
+    start, points = ar.lift(task.start), ar.lift(task.points)
+    if task.squared:
+        return start + ar.lift(pull(task)) * (ar.lift(counts) @ points / task.m - start)
+    # With j points to its left, the objective would be flat at t_j, which falls as j grows. W is
+    # where that staircase crosses the points: the least of max(z_j, t_j), with z_0 = -radius.
+    left = np.pad(counts.cumsum(axis=1), ((0, 0), (1, 0)))
+    flat = start + ar.lift(task.m - 2 * left) * ar.lift(task.scale * task.base.beta / (2 * task.m))
+    edges = np.broadcast_to(ar.lift([-task.radius, *task.points[:, 0]]), flat.shape)
+    return -ar.max(-ar.max(np.stack([edges, flat]), axis=0), axis=1)[:, None]

@@ -1,0 +1,117 @@
+"""Any base learner by sampling: independent datasets, and one output from each."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesmeta.core.arithmetic import FLOATS
+from bayesmeta.core.confidence import mean_figure
+from bayesmeta.core.errors import TooLarge
+from bayesmeta.core.figure import Figure
+from bayesmeta.core.numbers import magnitude
+from bayesmeta.core.problem import Problem
+from bayesmeta.core.progress import track
+from bayesmeta.core.sampling import Sampling
+from bayesmeta.kinds.excess_risk import regularised
+from bayesmeta.kinds.excess_risk.task import Task, task_of
+
+CHUNK = 1024  # datasets at a time
+MOST_DRAWS = 64 * CHUNK  # by default; fewer if each is costly
+USUAL_WORK, MAX_WORK = 4 * 10**8, 10**11  # draws × steps × the work of a step
+STEP_WORK = 32  # that of its random numbers, to which each number that it touches adds 1
+
+
+class Learner(NamedTuple):
+    outputs: Callable[[np.ndarray], np.ndarray]  # from the counts of some datasets
+    work: int  # for one dataset
+    diagnostics: dict[str, Any]
+
+
+class Draws(NamedTuple):
+    """Each value is for a pair of datasets, since the spread is half of E‖W - W′‖²."""
+
+    excess: np.ndarray
+    gap: np.ndarray
+    shift: np.ndarray
+    spread: np.ndarray
+
+
+@dataclass(frozen=True)
+class Simulated:
+    problem: Problem
+    sampling: Sampling
+
+    @cached_property
+    def task(self) -> Task:
+        return task_of(self.problem)
+
+    @cached_property
+    def learner(self) -> Learner:
+        task = self.task
+        if task.base.learner != "rlm":
+            return _chain_learner(task, np.random.default_rng([self.sampling.seed, 1]))
+        return Learner(lambda counts: regularised.minimise(task, counts, FLOATS), 1, {})
+
+    @cached_property
+    def draws(self) -> Draws:
+        task, rng = self.task, np.random.default_rng(self.sampling.seed)
+        work = self.learner.work + task.points.size
+        count = self.sampling.draws or min(max(USUAL_WORK // work, CHUNK), MOST_DRAWS)
+        chunks = -(-count // CHUNK)
+        if chunks * CHUNK * work > MAX_WORK:
+            raise TooLarge(
+                f"draws: {chunks * CHUNK:,} outputs take {magnitude(chunks * CHUNK * work)} "
+                f"operations, and the limit is {magnitude(MAX_WORK)}; lower draws or base.steps"
+            )
+        parts = []
+        for _ in track(range(chunks), "Drawing outputs"):
+            counts = _counts(task, rng, CHUNK)
+            parts.append(_measure(task, counts, self.learner.outputs(counts)))
+        return Draws(*np.concatenate(parts, axis=1)[:, : count // 2])
+
+    def figure(self, name: str, values: np.ndarray, span: Any) -> Figure:
+        """The mean of values that lie in a range of length `span`."""
+        figure = mean_figure(name, values, self.sampling.confidence, float(span))
+        return replace(figure, diagnostics={"draws": 2 * len(values), **self.learner.diagnostics})
+
+
+def _counts(task: Task, rng: np.random.Generator, datasets: int) -> np.ndarray:
+    """[dataset, point]."""
+    return rng.multinomial(task.m, FLOATS.lift(task.weights), datasets)
+
+
+def _measure(task: Task, counts: np.ndarray, w: np.ndarray) -> Draws:
+    offsets = w[:, None] - FLOATS.lift(task.points)  # [dataset, point, coordinate]
+    losses = float(task.scale) * (offsets**2 if task.squared else abs(offsets)).sum(axis=-1)
+    risk = losses @ FLOATS.lift(task.weights)
+    excess = risk - float(task.least_risk)
+    gap = (losses * counts).sum(axis=1) / task.m - risk
+    shift = ((w - FLOATS.lift(task.start)) ** 2).sum(axis=1)
+    spread = ((w[::2] - w[1::2]) ** 2).sum(axis=1) / 2
+    return Draws(*((x[::2] + x[1::2]) / 2 for x in (excess, gap, shift)), spread=spread)
+
+
+def _chain_learner(task: Task, rng: np.random.Generator) -> Learner:
+    import jax
+
+    from bayesmeta.kinds.excess_risk import chains
+
+    x = chains.numbers(task)
+    if task.base.learner == "gibbs":
+        share = chains.padded(_counts(task, rng, 1) / task.m)[0]
+        with jax.enable_x64(True):
+            steps, diagnostics = chains.pilot(rng, x, share, task.squared)
+        learn, work = chains.tempered, x.points.size + 3 * STEP_WORK
+    else:
+        steps, diagnostics = task.base.steps, {}
+        learn, work = chains.stepped, sum(x.points.shape) + STEP_WORK
+
+    def outputs(counts: np.ndarray) -> np.ndarray:
+        shares = chains.padded(counts / task.m)
+        with jax.enable_x64(True):
+            return np.asarray(learn(rng.integers(2**62), x, shares, steps, task.squared))
+
+    return Learner(outputs, steps * work, diagnostics)
