@@ -37,7 +37,9 @@ def _charts(steps: list[int], history: list[Figures]) -> list[Chart]:
     learning = Panel("meta steps", "return after adaptation", returns, title="Learning curve")
 
     gap = [curve("gap", "gap"), *bound("Theorem 5, repaired", "bound_repaired")]
-    largest = Series("largest possible gap", steps, [history[-1]["return_range"].value] * len(steps))
+    largest = Series(
+        "largest possible gap", steps, [history[-1]["return_range"].value] * len(steps)
+    )
     bounds = [*gap, *bound("Theorem 5, as printed", "bound_printed"), largest]
     # The bounds can be hundreds of times the gap, so the gap also has a panel of its own.
     panels = [

@@ -22,6 +22,8 @@ from bayesmeta.kinds.meta_gradient.cost import chunk_size, passes
 from bayesmeta.kinds.meta_gradient.reading import signal_to_noise
 
 MAX_GRADIENT = 1e50  # past this, c times its square may not be a float
+# At its default level LLVM spends four times as long on the random numbers, for code no faster.
+QUICK_COMPILE = {"xla_backend_optimization_level": 1}
 
 
 class Snapshot(NamedTuple):
@@ -51,7 +53,7 @@ def _over_runs(function: Callable[..., Any]) -> Callable[..., Any]:
     def one(bits: Array, *arguments: Any) -> Any:
         return function(jax.random.wrap_key_data(bits, impl="threefry2x32"), *arguments)
 
-    return jax.jit(jax.vmap(one, (0, None, 0, 0)))
+    return jax.jit(jax.vmap(one, (0, None, 0, 0)), compiler_options=QUICK_COMPILE)
 
 
 @_over_runs

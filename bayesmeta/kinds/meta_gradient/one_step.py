@@ -6,7 +6,7 @@ values. Which of its differences are equal is decided in fractions, never in flo
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -17,20 +17,29 @@ import numpy as np
 
 from bayesmeta.core.arithmetic import Arithmetic, fractions, support
 from bayesmeta.core.errors import TooLarge
+from bayesmeta.core.keys import Section
 from bayesmeta.core.numbers import magnitude
 from bayesmeta.core.problem import Problem
 from bayesmeta.kinds.mdp import return_range, shape_of
 from bayesmeta.kinds.meta_gradient.reading import signal_to_noise
 
-MAX_BRANCHES = 40_000  # steps of the listing of trajectories
+MAX_BRANCHES = 25_000  # steps of the listing of trajectories
 MAX_TERMS = 4_000_000  # of one sum
+
+
+class Path(NamedTuple):
+    """What the rest of a trajectory, and its gradient, depend on."""
+
+    state: int
+    visits: tuple[int, ...]  # [s · actions + a]
+    reward: Fraction
 
 
 class Outcome(NamedTuple):
     """The trajectories of one MDP that have the same visits and return, and so the same g."""
 
     task: int
-    visits: tuple[int, ...]  # [s · actions + a]
+    visits: tuple[int, ...]
     reward: Fraction
     weight: Fraction  # their probability, without the factors of the policy
 
@@ -87,8 +96,17 @@ class OneStep:
         return (weight * (conditional - marginal)).sum()
 
     @cached_property
-    def _outcomes(self) -> list[Outcome]:
+    def _listing(self) -> list[Outcome] | None:
         return outcomes(self.problem)
+
+    @property
+    def _outcomes(self) -> list[Outcome]:
+        if self._listing is None:
+            raise TooLarge(
+                "horizon: there are too many distinct trajectories to list;"
+                f" the limit is {MAX_BRANCHES:,} steps"
+            )
+        return self._listing
 
     @cached_property
     def _visits(self) -> Any:
@@ -124,32 +142,37 @@ def e2_scale(problem: Problem) -> float:
     return states * actions * (1 + amplified**2)
 
 
-def outcomes(problem: Problem) -> list[Outcome]:
-    """Every trajectory of the blocks that `train` can give, merged step by step."""
+def outcomes(problem: Problem) -> list[Outcome] | None:
+    """Every trajectory of the blocks in `train`, merged step by step; None if they are too many."""
     _, states, actions = shape_of(problem)
     found, work = [], 0
     for task in np.flatnonzero(support(problem.train)).tolist():
         mdp, discount, nothing = problem.mdp[task], Fraction(1), (0,) * (states * actions)
-        paths = {(s, nothing, Fraction(0)): p for s, p in enumerate(mdp.start) if p}
+        paths = {Path(s, nothing, Fraction(0)): p for s, p in enumerate(mdp.start) if p}
         for h in range(problem.horizon + 1):
             before, paths = paths, defaultdict(Fraction)
-            for (state, visits, reward), weight in before.items():
-                for action in range(actions):
-                    cell = state * actions + action
-                    after = (*visits[:cell], visits[cell] + 1, *visits[cell + 1 :])
-                    total = reward + discount * mdp.reward[state][action]
-                    row = mdp.transition[state][action] if h < problem.horizon else (1,)
-                    for successor in filter(row.__getitem__, range(len(row))):
-                        work += _branch_cost(len(visits), total, weight, discount)
-                        paths[successor, after, total] += weight * row[successor]
-                    if work > MAX_BRANCHES:
-                        raise TooLarge(
-                            "horizon: there are too many distinct trajectories to list;"
-                            f" the limit is {MAX_BRANCHES:,} steps"
-                        )
+            for path, weight in _branches(mdp, before, discount, last=h == problem.horizon):
+                paths[path] += weight
+                work += _branch_cost(len(nothing), path.reward, weight, discount)
+                if work > MAX_BRANCHES:
+                    return None
             discount *= problem.gamma
-        found += [Outcome(task, visits, reward, p) for (_, visits, reward), p in paths.items()]
+        found += [Outcome(task, path.visits, path.reward, p) for path, p in paths.items()]
     return found
+
+
+def _branches(
+    mdp: Section, paths: Mapping[Path, Fraction], discount: Fraction, *, last: bool
+) -> Iterator[tuple[Path, Fraction]]:
+    """Each path with one more action and successor. The last successor affects nothing."""
+    for (state, visits, reward), weight in paths.items():
+        for action, paid in enumerate(mdp.reward[state]):
+            cell = state * len(mdp.reward[state]) + action
+            after = (*visits[:cell], visits[cell] + 1, *visits[cell + 1 :])
+            total = reward + discount * paid
+            for successor, chance in enumerate([1] if last else mdp.transition[state][action]):
+                if chance:
+                    yield Path(successor, after, total), weight * chance
 
 
 def _branch_cost(d: int, *numbers: Fraction) -> int:
@@ -205,7 +228,7 @@ def _positive(chances: Any) -> np.ndarray:
 
 
 def _log_det(ar: Arithmetic, x: Any) -> Any:
-    """log det(I + xᵀx), by Gram-Schmidt on x stacked on I: no digit is lost to the 1 or a square."""
+    """log det(I + xᵀx), by Gram-Schmidt on x stacked on I, which keeps the digits of a small x."""
     total = 0
     while x.shape[1]:
         column, rest = x[:, :1], x[:, 1:]

@@ -1,0 +1,62 @@
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+EXAMPLES = Path(__file__).parents[3] / "examples"
+
+
+@pytest.fixture(scope="module")
+def gridworlds():
+    return runpy.run_path(str(EXAMPLES / "gridworlds.py"))
+
+
+@pytest.fixture(scope="module")
+def frozen_lake():
+    return runpy.run_path(str(EXAMPLES / "frozen_lake.py"))
+
+
+def test_a_gridworld_has_walls_and_pays_on_its_goal(gridworlds):
+    top_left = gridworlds["problem"].mdp[0]
+    assert top_left.start.index(1) == 4
+    assert [row.index(1) for row in top_left.transition[4]] == [1, 7, 3, 5]
+    assert [row.index(1) for row in top_left.transition[0]] == [0, 3, 0, 1]
+    assert np.argwhere(top_left.reward).tolist() == [[0, 0], [0, 2], [1, 2], [3, 0]]
+
+
+def test_training_on_the_top_row_costs_return_on_the_bottom_row(gridworlds, capsys):
+    figures = gridworlds["main"]()
+    assert figures["population"].high < figures["population_initial"].low
+    assert figures["population_initial"].high < figures["empirical"].low
+    assert 0 < figures["gap"].low < figures["gap"].high < figures["bound_repaired"].low
+    assert "vacuous" in capsys.readouterr().out
+
+
+def test_the_table_of_a_lake_gives_the_returns_that_gymnasium_plays(frozen_lake):
+    import gymnasium
+
+    from bayesmeta.core.arithmetic import FLOATS
+    from bayesmeta.kinds.mdp import returns
+
+    problem = frozen_lake["problem"]
+    policies = FLOATS.read(problem, "policies")
+    exact = returns(FLOATS, problem, policies)
+    assert exact[0, 0] == pytest.approx(0.95**5)  # on dry ice the goal is six moves away
+
+    lake, totals = gymnasium.make("FrozenLake-v1", is_slippery=True).unwrapped, np.zeros(1000)
+    lake.reset(seed=0)
+    for episode in range(len(totals)):
+        state, _ = lake.reset()
+        for h in range(problem.horizon + 1):
+            state, paid, *_ = lake.step(policies[2, state].argmax())
+            totals[episode] += 0.95**h * paid
+    assert abs(totals.mean() - exact[2, 2]) < 4 * totals.std() / np.sqrt(len(totals))
+
+
+def test_on_the_lakes_only_the_sharp_bound_says_something(frozen_lake):
+    checks = frozen_lake["main"]()
+    assert [(check.verdict, check.vacuous) for check in checks.values()] == [
+        ("holds", False),
+        ("holds", True),
+    ]
