@@ -51,12 +51,14 @@ def compare(evaluation: Evaluation, left: Term, right: Term, *, certify: bool) -
         return _sampled(Comparison(order, lhs, rhs), figures)
     if order == "below" and not certify:
         return Comparison(order, lhs, rhs)
+    tied = order == "open" and math.isclose(lhs.value, rhs.value, rel_tol=TIE, abs_tol=TIE / 1000)
     try:
-        return _in_balls(evaluation, left, right, Comparison("open", lhs, rhs))
+        patient = order != "below" and not tied
+        return _in_balls(evaluation, left, right, Comparison("open", lhs, rhs), patient)
     except TooLarge:
         if order == "below":
             return Comparison(order, lhs, rhs)
-        if order == "open" and math.isclose(lhs.value, rhs.value, rel_tol=TIE, abs_tol=TIE / 1000):
+        if tied:
             reason = "the sides agree in floats, and the problem is too large for balls"
             return Comparison("equal", lhs, rhs, reason=reason)
         reason = "floats cannot refute, and the problem is too large for ball arithmetic"
@@ -73,7 +75,9 @@ def _sampled(found: Comparison, figures: Mapping[str, Figure]) -> Comparison:
     return replace(found, reason="; ".join(["the sampling intervals overlap", *causes]))
 
 
-def _in_balls(evaluation: Evaluation, left: Term, right: Term, rough: Comparison) -> Comparison:
+def _in_balls(
+    evaluation: Evaluation, left: Term, right: Term, rough: Comparison, patient: bool
+) -> Comparison:
     from flint import arb, ctx
 
     from bayesmeta.core.readings import balls
@@ -85,7 +89,9 @@ def _in_balls(evaluation: Evaluation, left: Term, right: Term, rough: Comparison
 
     found = rough
     for precision in PRECISIONS:
-        values = {name: evaluation.ball(name, precision) for name in leaves(left, right)}
+        values = {
+            name: evaluation.ball(name, precision, patient=patient) for name in leaves(left, right)
+        }
         certified = not any(isinstance(value, Figure) for value in values.values())
         with ctx.workprec(precision):
             leaf = {name: as_ball(value) for name, value in values.items()}.__getitem__

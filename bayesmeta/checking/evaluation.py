@@ -33,7 +33,7 @@ class Evaluation:
         self._known = known or {}
         self._figures: dict[str, Figure | TooLarge] = dict(self._known)
         self._balls: dict[tuple[str, int], Any] = {}
-        self._solved_in_balls: dict[int, Any] = {}
+        self._solved_in_balls: dict[tuple[int, bool], Any] = {}
 
     def is_sampled(self, name: str) -> bool:
         quantity = self.kind.quantities[name]
@@ -68,19 +68,20 @@ class Evaluation:
             cure = "; use --method mcmc to sample it" if offer else ""
             raise TooLarge(f"{name}: {error}{cure}") from None
 
-    def ball(self, name: str, precision: int) -> Any:
+    def ball(self, name: str, precision: int, *, patient: bool) -> Any:
         """The quantity as a ball or `math.inf`; as its Figure, if it has no rule in balls."""
         from flint import ctx
 
-        from bayesmeta.core.balls import BALLS, ball
+        from bayesmeta.core.balls import BALLS, HASTY_BALLS, ball
 
         if name in self._known or self.is_sampled(name):
             return self.figure(name)
         if (name, precision) not in self._balls:
             with ctx.workprec(precision):
-                if precision not in self._solved_in_balls:
-                    self._solved_in_balls[precision] = self.kind.solve(self.problem, BALLS)
-                found = self._exact(name, self._solved_in_balls[precision])
+                if (precision, patient) not in self._solved_in_balls:
+                    solved = self.kind.solve(self.problem, BALLS if patient else HASTY_BALLS)
+                    self._solved_in_balls[precision, patient] = solved
+                found = self._exact(name, self._solved_in_balls[precision, patient])
                 if isinstance(found, Figure):
                     found = clipped(found, *self.range(name))
                 else:
@@ -133,7 +134,7 @@ class Evaluation:
         from bayesmeta.core.balls import enclosure
 
         try:
-            found = self.ball(name, PRECISIONS[-1])
+            found = self.ball(name, PRECISIONS[-1], patient=not math.isfinite(value))
         except TooLarge:
             found = None
         if found is not None and found.is_finite():

@@ -87,7 +87,7 @@ class Arithmetic:
 
     def difference(self, x: Any, y: Any) -> Any:
         """x - y. Floats give 0 when all that is left is rounding."""
-        return np.where(abs(x - y) <= 16 * EPSILON * (abs(x) + abs(y)), 0.0, x - y)
+        return np.where(abs(x - y) <= 256 * EPSILON * (abs(x) + abs(y)), 0.0, x - y)
 
     def log_sum_exp(self, logits: Any, mask: np.ndarray) -> Any:
         """log Σ exp over the last axis, where the mask is true; 0 where it never is."""

@@ -47,14 +47,15 @@ def _divergence(p: Any, q: Any) -> Any:
 class Balls(Arithmetic):
     """NumPy arrays of `flint.arb`."""
 
-    slowness = 400
-
     exp = staticmethod(_each(arb.exp))
     log = staticmethod(_each(lambda x: x if x.is_zero() else x.log()))
     log1p = staticmethod(_each(arb.log1p))
     sqrt = staticmethod(_each(root))
     divide = staticmethod(_each(lambda x, y: y if y.is_zero() else x / y, 2))
     divergence = staticmethod(_each(_divergence, 2))
+
+    def __init__(self, slowness: int) -> None:
+        self.slowness = slowness
 
     def lift(self, table: Any) -> Any:
         return _each(ball)(fractions(table))
@@ -82,4 +83,7 @@ class Balls(Arithmetic):
         return self.keep(mask, logits - self.log_sum_exp(logits, mask)[..., None])
 
 
-BALLS = Balls()
+# The size limits are in operations on floats. A ball costs about 50 of those, so the first of these
+# admits about a minute's work, for a verdict that needs it, and the second about a second's.
+BALLS = Balls(slowness=20)
+HASTY_BALLS = Balls(slowness=1000)

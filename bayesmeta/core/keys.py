@@ -21,8 +21,14 @@ REQUIRED: Any = object()
 class Section(Mapping[str, Any]):
     """A table of validated keys, which are also its attributes. It cannot be changed."""
 
+    __slots__ = ("__dict__", "_hash")
+
     def __init__(self, entries: Mapping[str, Any]) -> None:
         self.__dict__.update(entries)
+        object.__setattr__(self, "_hash", None)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Section, (self.__dict__,)
 
     def __getitem__(self, name: str) -> Any:
         return self.__dict__[name]
@@ -40,7 +46,9 @@ class Section(Mapping[str, Any]):
         return len(self.__dict__)
 
     def __hash__(self) -> int:
-        return hash(frozenset(self.__dict__.items()))
+        if self._hash is None:
+            object.__setattr__(self, "_hash", hash(frozenset(self.__dict__.items())))
+        return self._hash
 
     def __repr__(self) -> str:
         return f"Section({self.__dict__})"

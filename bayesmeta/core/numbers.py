@@ -83,3 +83,12 @@ def magnitude(count: int) -> str:
         return f"{count:,}"
     exponent = math.log10(count)
     return f"{10 ** (exponent % 1):.1f}e+{int(exponent)}"
+
+
+def outwards(low: Fraction, high: Fraction) -> tuple[float, float]:
+    """The nearest floats that enclose two fractions."""
+    below, above = float(low), float(high)
+    return (
+        below if below <= low else math.nextafter(below, -math.inf),
+        above if above >= high else math.nextafter(above, math.inf),
+    )

@@ -1,0 +1,31 @@
+"""Random supervised problems."""
+
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Any
+
+from hypothesis import strategies as st
+
+from bayesmeta.engine import cost
+from bayesmeta.engine.strategies import environments, learners, rows, size, table, unit_numbers
+
+SIZES = ((1, 1), (1, 2), (2, 1), (2, 2), (1, 3), (3, 1), (2, 3), (3, 2), (1, 5), (4, 1))  # n, m
+
+
+@st.composite
+def keys(draw: st.DrawFn, fixed: Mapping[str, Any]) -> dict[str, Any]:
+    n, m = draw(st.sampled_from(SIZES))
+    n, m = fixed.get("n", n), fixed.get("m", m)
+    tasks = size(draw, fixed, 3, ("tasks", 0), ("train", 0), ("test", 0), ("subtask", 0))
+    symbols = size(draw, fixed, 3 if n * m <= 4 else 2, ("tasks", 1), ("loss", 1))
+    hypotheses = size(draw, fixed, 4, ("loss", 0), ("base.prior", 1), ("base.table", 2))
+    scale, shift = draw(st.sampled_from(((1, 0), (1, 0), (1, 0), (3, -1), (Fraction(1, 5), 2))))
+    loss = unit_numbers().map(lambda x: scale * x + shift)
+    return {
+        "n": n,
+        "m": m,
+        "tasks": draw(table(rows(symbols), tasks)),
+        "loss": draw(table(loss, hypotheses, symbols)),
+        **environments(draw, tasks, subtask=True),
+        **learners(draw, fixed, n, cost.power(symbols, m), hypotheses),
+    }
