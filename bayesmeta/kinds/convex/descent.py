@@ -46,12 +46,15 @@ def descend(
     samples of the steps were drawn beforehand, `pick(data, k)` gives the data of step k, from 0.
     """
 
+    def downhill(key: Array, w: PyTree, seen: PyTree) -> PyTree:
+        return jax.tree.map(jnp.negative, gradient(key, w, seen))
+
     def move(k: Array, w: PyTree) -> PyTree:
         step_key, seen = jax.random.fold_in(key, k), pick(data, k)
         if noise is None:
             slope = gradient(step_key, w, seen)
             return project(jax.tree.map(lambda x, g: x - step_size * g, w, slope))
-        sampler = sgld(gradient, step_size=-step_size, noise=noise)  # a sampler climbs
+        sampler = sgld(downhill, step_size=step_size, noise=noise)  # a sampler climbs
         return project(sampler.step(step_key, sampler.init(w, seen), seen)[0].position)
 
     def move_and_add(k: Array, carried: tuple[PyTree, PyTree]) -> tuple[PyTree, PyTree]:

@@ -25,6 +25,6 @@ KIND = Kind(
     simulate=Simulated,
     inexact=exact.inexact,
     rounding=exact.rounding,
-    share=1.5,
-    trial_draws=2048,
+    share=1.25,
+    trial_draws=3072,
 )

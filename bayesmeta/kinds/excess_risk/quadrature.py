@@ -1,7 +1,7 @@
 """The Gibbs learner at d = 1, by quadrature.
 
 V ∝ N(φ, σ²) · exp(-β L_S(proj V)), and W = proj V. The line falls into pieces on each of which
-every loss is a polynomial, so the density is Gaussian there, and Gauss-Legendre rules converge fast.
+every loss is a polynomial, so the density is Gaussian there, which suits Gauss-Legendre rules.
 """
 
 from functools import cache

@@ -72,7 +72,7 @@ def _cost(name: str, symbol: str, meaning: str, growth: str, *, listed: bool = T
     def sampled(simulated: Simulated) -> Figure:
         task, draws = simulated.task, simulated.draws
         floor, slope = map(float, line(task))
-        values = floor + slope * (draws.shift + draws.spread)
+        values = floor + slope * (draws.shift.reshape(-1, 2).mean(axis=1) + draws.spread)
         return simulated.figure(name, values, slope * 3 / 2 * _area(task))
 
     def missing(problem: Problem) -> str | None:

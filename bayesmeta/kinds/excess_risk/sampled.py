@@ -31,7 +31,7 @@ class Learner(NamedTuple):
 
 
 class Draws(NamedTuple):
-    """Each value is for a pair of datasets, since the spread is half of E‖W - W′‖²."""
+    """A value for each dataset; but for each pair, of the spread, which is half of E‖W - W′‖²."""
 
     excess: np.ndarray
     gap: np.ndarray
@@ -70,12 +70,15 @@ class Simulated:
         for _ in track(range(chunks), "Drawing outputs"):
             counts = _counts(task, rng, CHUNK)
             parts.append(_measure(task, counts, self.learner.outputs(counts)))
-        return Draws(*np.concatenate(parts, axis=1)[:, : count // 2])
+        excess, gap, shift, spread = map(np.concatenate, zip(*parts, strict=True))
+        pairs = count // 2
+        return Draws(excess[: 2 * pairs], gap[: 2 * pairs], shift[: 2 * pairs], spread[:pairs])
 
     def figure(self, name: str, values: np.ndarray, span: Any) -> Figure:
         """The mean of values that lie in a range of length `span`."""
         figure = mean_figure(name, values, self.sampling.confidence, float(span))
-        return replace(figure, diagnostics={"draws": 2 * len(values), **self.learner.diagnostics})
+        diagnostics = {"draws": len(self.draws.excess), **self.learner.diagnostics}
+        return replace(figure, diagnostics=diagnostics)
 
 
 def _counts(task: Task, rng: np.random.Generator, datasets: int) -> np.ndarray:
@@ -91,7 +94,7 @@ def _measure(task: Task, counts: np.ndarray, w: np.ndarray) -> Draws:
     gap = (losses * counts).sum(axis=1) / task.m - risk
     shift = ((w - FLOATS.lift(task.start)) ** 2).sum(axis=1)
     spread = ((w[::2] - w[1::2]) ** 2).sum(axis=1) / 2
-    return Draws(*((x[::2] + x[1::2]) / 2 for x in (excess, gap, shift)), spread=spread)
+    return Draws(excess, gap, shift, spread)
 
 
 def _chain_learner(task: Task, rng: np.random.Generator) -> Learner:

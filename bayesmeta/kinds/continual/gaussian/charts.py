@@ -4,7 +4,7 @@ import numpy as np
 
 from bayesmeta.core.chart import Chart, Marks, Panel, Series
 from bayesmeta.kinds.continual.dcml import Settings
-from bayesmeta.kinds.continual.gaussian.hindsight import Slots, bounds
+from bayesmeta.kinds.continual.gaussian.hindsight import Slots, bounds_so_far
 from bayesmeta.kinds.continual.gaussian.trace import Trace
 
 BOUND_POINTS = 100  # each bound needs hindsight over all tasks so far
@@ -40,13 +40,8 @@ def _tracking(run: Trace, slots: Slots, t: np.ndarray, marks: tuple[Marks, ...])
 
 def _over_time(run: Trace, slots: Slots, t: np.ndarray, marks: tuple[Marks, ...]) -> Chart:
     ends = np.unique(np.linspace(1, len(t), BOUND_POINTS).round().astype(int))
-    so_far = [
-        bounds(Slots(slots.settings, slots.w[..., :end], slots.flagged[:, :end])) for end in ends
-    ]
-    estimates = [
-        Series(name, ends, [found[f"bound_{name}"][0] for found in so_far])
-        for name in ("static", "dynamic")
-    ]
+    so_far = bounds_so_far(slots, ends)
+    estimates = [Series(name, ends, so_far[f"bound_{name}"][0]) for name in ("static", "dynamic")]
     losses = [
         Series("each task", t, run.test_loss, style="points"),
         Series("mean so far", t, run.test_loss.cumsum() / t),

@@ -1,5 +1,6 @@
-"""The figures of each run that need hindsight: its slots' best meta-parameters, regret and bounds."""
+"""The figures of a run that need hindsight: the best u of each slot, the regret and the bounds."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,7 +13,7 @@ from bayesmeta.kinds.continual.gaussian.trace import Trace, square
 
 @dataclass(frozen=True)
 class Slots:
-    """The slots of some runs. Those of all runs lie along one axis, [slot] or [coordinate, slot]."""
+    """The slots of some runs, all along one axis: [slot], or [coordinate, slot]."""
 
     settings: Settings
     w: np.ndarray  # [coordinate, run, task]
@@ -115,6 +116,12 @@ def bounds(slots: Slots) -> dict[str, Any]:
         "lead_static": static,
         "bound_static": static + 1.5 * whole.span * whole.steepness / np.sqrt(tasks),
     }
+
+
+def bounds_so_far(slots: Slots, ends: Iterable[int]) -> dict[str, np.ndarray]:
+    """The `bounds` of the first t tasks, for each t of `ends`, with axes [run, end]."""
+    found = [bounds(Slots(slots.settings, slots.w[..., :t], slots.flagged[:, :t])) for t in ends]
+    return {name: np.stack([one[name] for one in found], axis=1) for name in found[0]}
 
 
 def regret(slots: Slots, trace: Trace) -> dict[str, Any]:

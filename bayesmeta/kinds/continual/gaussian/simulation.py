@@ -113,10 +113,8 @@ def _trace(
     environment_rng, data_rng, test_rng = rngs
     world = stream.environment(problem, environment_rng, runs)
     record = _learn(problem, settings, world, data_rng, label)
-    centre, best, phi, w, beta, changed, flagged, *info = (
-        np.ascontiguousarray(array.T)
-        for array in (world.centre, world.best, record.phi, record.w, record.beta)
-        + (world.changed, record.flagged, *record.info)
+    (changed, centre, best), (phi, beta, w, flagged, info) = jax.tree.map(
+        lambda array: np.ascontiguousarray(array.T), (world, record)
     )
     with np.errstate(over="ignore", invalid="ignore"):  # a run that diverged is refused later
         test_loss = stream.test_loss(problem, test_rng, w - best)
