@@ -65,7 +65,7 @@ class Base:
     @cached_property
     def tolerance(self) -> float:
         """How far apart the floats of two equal scores can be. The error of g grows with beta."""
-        size = self.world.magnitude
+        size = self.world.magnitude(self.problem)
         beta = self.problem.base.beta
         return NEAR * size * (1 + 1e-5 * size * (0 if beta in (None, math.inf) else float(beta)))
 

@@ -17,7 +17,7 @@ def no_subtask(problem: Problem) -> str | None:
 
 def in_scores(world: type[World]) -> dict[str, Any]:
     """The details of a quantity that is a mean score."""
-    return {"range": world.bounds, "scale": lambda p: max(map(abs, world.bounds(p)))}
+    return {"range": world.bounds, "scale": world.magnitude}
 
 
 def in_differences(world: type[World]) -> dict[str, Any]:

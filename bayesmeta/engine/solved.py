@@ -195,7 +195,7 @@ class Solved:
 def rounding(world: type[World], problem: Any) -> float:
     """The relative error of the rules in floats. It grows with each beta times the size of a
     score, and with the size of the log-probabilities that are exponentiated."""
-    size = max(map(abs, world.bounds(problem)))
+    size = world.magnitude(problem)
     tilt = 1.0
     for learner in (problem.base, problem.meta):
         if learner is not None and learner.beta not in (None, math.inf):

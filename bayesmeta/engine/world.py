@@ -52,10 +52,10 @@ class World(ABC):
     def risk(self) -> Any:
         """[k, w]: the true score."""
 
-    @property
-    def magnitude(self) -> float:
-        """The size of the largest number that a score is made of."""
-        return max(map(abs, self.bounds(self.problem)))
+    @classmethod
+    def magnitude(cls, problem: Problem) -> float:
+        """The size of the largest number that a score is made of, which its rounding follows."""
+        return max(map(abs, cls.bounds(problem)))
 
     @cached_property
     def data(self) -> Any:
@@ -111,10 +111,17 @@ class SampleWorld(World):
     @property
     def sigma(self) -> Any:
         """Half the range of the loss of one sample."""
-        return self.ar.exactly(lambda ar: self.over(ar)._half_range())
 
-    def _half_range(self) -> Any:
-        return (self.ar.max(self.loss) + self.ar.max(-self.loss)) / 2
+        def half_range(ar: Arithmetic) -> Any:
+            low, high = self.over(ar).loss_range
+            return (high - low) / 2
+
+        return self.ar.exactly(half_range)
+
+    @property
+    def loss_range(self) -> tuple[Any, Any]:
+        """The least and the greatest loss of one sample."""
+        return -self.ar.max(-self.loss), self.ar.max(self.loss)
 
     @property
     def ordered(self) -> bool:

@@ -11,13 +11,12 @@ from typing import Any
 import numpy as np
 
 from bayesmeta.theory.claim import Assumption, Claim, claim
-from bayesmeta.theory.scorecard import OOD, Row
+from bayesmeta.theory.scorecard import OOD, OURS, Row
 
 HEADING = "Out-of-distribution meta-learning: Theorems 1 and 2"
 
-OURS = "this project's statement"
 CONTROL = "this project's control: a tempting repair that is false"
-KINDS = ("supervised", "gaussian")
+KINDS = ("supervised", "gaussian", "generative")
 
 NO_SHIFT = {"T = U": lambda p: p.test == p.train}
 ONE_THETA = {"one theta": lambda p: p.meta is None or _finite(p) and len(_thetas(p)) == 1}
@@ -305,7 +304,12 @@ def thm2_keep_m(q: Any) -> Any:
     return abs(q.gap_subtask) <= 2 * q.sigma * q.cmi_subtask / np.sqrt(q.m)
 
 
-@_ood("lemma6", "Lemma 6, one instance", "survived", {"finite kl_data": lambda p: np.isfinite(p.kl_data)})
+@_ood(
+    "lemma6",
+    "Lemma 6, one instance",
+    "survived",
+    {"finite kl_data": lambda p: np.isfinite(p.kl_data)},
+)
 def lemma6(q: Any) -> Any:
     """The Donsker-Varadhan inequality, for each hypothesis's risk on a dataset.
 

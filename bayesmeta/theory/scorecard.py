@@ -9,6 +9,7 @@ OOD = (
     "with Applications to Meta-RL"
 )
 DCML = "On the Stability-Plasticity Dilemma in Continual Meta-Learning: Theory and Algorithm"
+OURS = "this project's statement"  # the source of a claim that is not a paper's
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,115 @@
+"""`kind = "offline-rl"`: Q-functions are fitted to logged transitions of each MDP."""
+
+from collections.abc import Iterator, Mapping
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from bayesmeta.core.arithmetic import fractions
+from bayesmeta.core.keys import Keys
+from bayesmeta.core.kind import NONNEGATIVE, Landscape, Tunable, by_name, constant
+from bayesmeta.core.numbers import describe
+from bayesmeta.core.problem import Problem
+from bayesmeta.engine import landscape
+from bayesmeta.engine.kind import finite_kind
+from bayesmeta.engine.landscape import Changes
+from bayesmeta.engine.learners import MAX_SIZE, read_environments, read_learners
+from bayesmeta.engine.quantities import finite_quantities
+from bayesmeta.engine.vocabulary import CENTRAL, M, N, attribute, shared
+from bayesmeta.kinds import mdp, mdp_landscape
+from bayesmeta.kinds.offline_rl.world import Bellman, Offline
+
+
+def _read(keys: Keys) -> None:
+    keys.allow("n", "m", "horizon", "train", "test", "q", "mdp", "base", "meta")
+    n = keys.integer("n", high=MAX_SIZE)
+    keys.integer("m", high=MAX_SIZE)
+    horizon = keys.integer("horizon", high=mdp.MAX_HORIZON)
+    mdps, states, actions = mdp.read_mdps(keys, logged=True)
+    read_environments(keys, mdps, subtask=False)
+    q = keys.array("q", low=0, function=None, step=horizon, state=states, action=actions)
+    for f, h, s, a in np.argwhere(fractions(q) > _ceilings(horizon))[:1]:
+        cause = f"must be in [0, {horizon - h}], the steps left, got {describe(q[f][h][s][a])}"
+        raise keys.error(f"q[{f}][{h}][{s}][{a}]", cause)
+    read_learners(keys, n, len(q), None)
+
+
+def _ceilings(horizon: int) -> np.ndarray:
+    """[h, 1, 1]: the largest return that is left at each step."""
+    return np.arange(horizon, 0, -1)[:, None, None]
+
+
+def _problems(fixed: Mapping[str, Any]) -> Any:
+    from bayesmeta.kinds.mdp_strategies import offline_keys
+
+    return offline_keys(fixed)
+
+
+def _templates() -> Iterator[Changes]:
+    shapes = (1, 1, 1, 1, 2), (1, 2, 1, 1, 1), (1, 1, 2, 1, 2), (1, 1, 1, 2, 1)
+    return landscape.interleaved(
+        [
+            [
+                {"n": n, "m": m, "horizon": horizon}
+                | {"mdp": mdp_landscape.generic_blocks(2, states, logged=True)}
+                | {"q": landscape.generic_rows(2, horizon, states, 2, salt=7)}
+                | environments
+                | landscape.template_learners(n, 0, 2, thetas, tables=False)
+                for environments in landscape.template_environments(2, subtask=False)
+            ]
+            for n, m, horizon, states, thetas in shapes
+        ]
+    )
+
+
+def _tunables(problem: Problem) -> list[Tunable]:
+    q = Tunable("q", "box", _ceilings(problem.horizon))
+    return [q, *mdp_landscape.tunables(problem), *landscape.tunables(problem)]
+
+
+def _smaller(problem: Problem) -> Iterator[Changes]:
+    if problem.horizon > 1:
+        yield {"horizon": problem.horizon - 1, "q": landscape.without(problem.q, 0, axis=1)}
+    yield from landscape.plainer_learners(problem)
+    for f in range(len(problem.q) if len(problem.q) > 1 else 0):
+        yield {"q": landscape.without(problem.q, f)} | landscape.without_hypothesis(problem, f)
+    yield from mdp_landscape.without_each_mdp(problem)
+    for axis, index, blocks in mdp_landscape.without_each_state_and_action(problem):
+        yield {"mdp": blocks, "q": landscape.without(problem.q, index, axis + 2)}
+
+
+_COMMON = finite_quantities(Bellman)
+
+KIND = finite_kind(
+    Bellman,
+    name="offline-rl",
+    module=__name__,
+    read=_read,
+    quantities=by_name(
+        N,
+        M,
+        constant("horizon", "H", "the number of steps"),
+        *(_COMMON[name] for name in CENTRAL),
+        shared("sigma", exact=attrgetter("world.sigma"), scale=lambda p: 0.0),
+        attribute(
+            "concentrability",
+            "C",
+            "the largest P(s_h = s, a_h = a) / data[s][a], over steps, policies and test MDPs",
+            range=NONNEGATIVE,
+            optional=True,
+        ),
+        attribute(
+            "value_gap",
+            r"\mathrm{E}[V^* - V^\pi]",
+            "E (V* − V^π) on a fresh test MDP, where π is greedy for the fitted Q-function",
+            range=lambda p: (0.0, float(p.horizon)),
+            scale=lambda p: float(p.horizon),
+            optional=True,
+        ),
+    ),
+    problems=_problems,
+    solve=Offline,
+    landscape=Landscape(_templates, _tunables, _smaller, sizes=("n", "m")),
+    share=0.5,
+)
