@@ -1,6 +1,5 @@
 """What the kinds of meta-RL share: the `[[mdp]]` blocks, and their exact returns."""
 
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 from bayesmeta.core.arithmetic import FLOATS, Arithmetic
@@ -56,7 +55,7 @@ def read_mdps(keys: Keys, *, logged: bool = False) -> Shape:
 
 def _read_data(block: Keys, states: int, actions: int) -> None:
     data = block.array("data", low=0, state=states, action=actions)
-    total: Fraction = sum(map(sum, data), Fraction(0))
+    total = sum(map(sum, data))
     if abs(total - 1) > ROW_TOLERANCE:
         raise block.error("data", f"the whole table sums to {float(total):.10g}, not 1")
     block.put("data", tuple(tuple(entry / total for entry in row) for row in data))

@@ -1,6 +1,7 @@
 """The kind `meta-gradient`: noisy policy gradients at two levels, as in Theorem 5."""
 
 from collections.abc import Mapping
+from operator import attrgetter
 from typing import Any
 
 from bayesmeta.core.information import kl_of_keys
@@ -8,19 +9,18 @@ from bayesmeta.core.kind import NONNEGATIVE, Kind, Quantity, Range, by_name
 from bayesmeta.core.problem import Problem
 from bayesmeta.engine.vocabulary import N, nats, shared
 from bayesmeta.kinds.mdp import GAMMA, RETURN_RANGE, return_range
+from bayesmeta.kinds.meta_gradient.curves import run
 from bayesmeta.kinds.meta_gradient.one_step import OneStep, e2_scale, rounding
 from bayesmeta.kinds.meta_gradient.reading import is_one_step, read
 from bayesmeta.kinds.meta_gradient.results import Simulated
-from bayesmeta.kinds.meta_gradient.curves import run
 
 ONE_STEP = "base.shared_noise = true, n ≥ 2, base.steps = meta.steps = 1 and meta.rate = 0"
 
 
 def _measured(name: str, symbol: str, meaning: str, **details: Any) -> Quantity:
     """A figure of the experiment. It takes a run, so it is given only when it is asked for."""
-    return Quantity(
-        name, symbol, meaning, sampled=lambda drawn: drawn.results[name], listed=False, **details
-    )
+    details = {"sampled": attrgetter(f"final.{name}"), "listed": False, **details}
+    return Quantity(name, symbol, meaning, **details)
 
 
 def _finite_sum(name: str, symbol: str, meaning: str, **details: Any) -> Quantity:
@@ -60,7 +60,13 @@ QUANTITIES = by_name(
     _measured("empirical", r"\mathrm{empirical}", "E J_{M_1:n}(θ), at the last θ", range=_returns),
     _measured("population", r"\mathrm{population}", "E J_U(θ), at the last θ", range=_returns),
     _measured("gap", r"\mathrm{gap}", "empirical − population", range=_gaps),
-    _measured("population_initial", r"J_U(\theta^0)", "J_U(θ) before training", range=_returns),
+    _measured(
+        "population_initial",
+        r"J_U(\theta^0)",
+        "J_U(θ) before training",
+        sampled=attrgetter("initial.population"),
+        range=_returns,
+    ),
     shared("kl_tasks", exact=lambda solved: kl_of_keys(solved.ar, solved.problem, "train", "test")),
     RETURN_RANGE,
     _finite_sum(
@@ -86,6 +92,6 @@ KIND = Kind(
     simulate=Simulated,
     rounding=rounding,
     run=run,
-    share=0.4,
+    share=0.25,
     trial_draws=512,
 )

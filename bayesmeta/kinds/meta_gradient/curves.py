@@ -1,6 +1,8 @@
 """`bayesmeta run`: the results of an experiment, and its charts along the meta steps."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -8,42 +10,48 @@ from bayesmeta.core.chart import Chart, Panel, Series
 from bayesmeta.core.kind import Experiment
 from bayesmeta.core.problem import Problem
 from bayesmeta.core.sampling import Sampling
-from bayesmeta.kinds.meta_gradient.results import Figures, Simulated
+from bayesmeta.kinds.meta_gradient.results import Simulated
 
 POINTS = 21  # of a curve, at most
 RESULTS = (
     *("empirical", "population", "gap", "population_initial", "kl_tasks", "return_range"),
     *("e1_low", "e1_high", "e2_low", "e2_high", "bound_printed", "bound_repaired"),
 )
+LABELS = {
+    "empirical": "training tasks (empirical)",
+    "population": "test tasks (population)",
+    "gap": "gap",
+    "bound_repaired": "repaired bound",
+    "bound_printed": "printed bound",
+    "return_range": "largest possible gap",
+}
 
 
 def run(problem: Problem, sampling: Sampling) -> Experiment:
     steps = np.unique(np.linspace(0, problem.meta.steps, POINTS).round().astype(int)).tolist()
-    history = Simulated(problem, sampling).history(steps)
-    results = {name: history[-1][name] for name in RESULTS}
-    return Experiment(results, _charts(steps, history))
+    points: dict[str, list[tuple[float, ...]]] = {name: [] for name in LABELS}
+    results: dict[str, Any] = dict.fromkeys(RESULTS)
+    for step, now in zip(steps, Simulated(problem, sampling).history(steps), strict=True):
+        for name, curve in points.items():
+            figure = getattr(now, name)
+            curve.append((figure.value, figure.low, figure.high))
+        if step == 0:
+            results["population_initial"] = now.population
+        elif step == steps[-1]:
+            results = {name: known or getattr(now, name) for name, known in results.items()}
+    curves = {name: Series(LABELS[name], steps, *np.transpose(points[name])) for name in LABELS}
+    return Experiment(results, _charts(curves))
 
 
-def _charts(steps: list[int], history: list[Figures]) -> list[Chart]:
-    def curve(label: str, name: str) -> Series:
-        ends = np.array([(at[name].value, at[name].low, at[name].high) for at in history])
-        return Series(label, steps, *ends.T)
+def _charts(curves: Mapping[str, Series]) -> list[Chart]:
+    def panel(title: str, ylabel: str, *names: str) -> Panel:
+        finite = [curves[name] for name in names if math.isfinite(curves[name].y[-1])]
+        return Panel("meta steps", ylabel, finite, title=title)
 
-    def bound(label: str, name: str) -> list[Series]:
-        return [curve(label, name)] if math.isfinite(history[-1][name].high) else []
-
-    returns = [curve("training tasks (empirical)", "empirical")]
-    returns += [curve("test tasks (population)", "population")]
-    learning = Panel("meta steps", "return after adaptation", returns, title="Learning curve")
-
-    gap = [curve("gap", "gap"), *bound("Theorem 5, repaired", "bound_repaired")]
-    largest = Series(
-        "largest possible gap", steps, [history[-1]["return_range"].value] * len(steps)
-    )
-    bounds = [*gap, *bound("Theorem 5, as printed", "bound_printed"), largest]
-    # The bounds can be hundreds of times the gap, so the gap also has a panel of its own.
-    panels = [
-        Panel("meta steps", "return", bounds, title="Gap against bound", yscale="log"),
-        Panel("meta steps", "empirical − population", gap[:1], title="The gap alone"),
+    learning = panel("Learning curve", "return after adaptation", "empirical", "population")
+    # The printed bound can be hundreds of times the gap, so each bound has a panel.
+    bounds = [
+        panel("Theorem 5, repaired", "return", "gap", "return_range", "bound_repaired"),
+        panel("Theorem 5, as printed", "return", "gap", "return_range", "bound_printed"),
     ]
-    return [Chart("learning-curve", [learning]), Chart("gap-and-bounds", panels, columns=2)]
+    return [Chart("learning-curve", [learning]), Chart("gap-and-bounds", bounds, columns=2)]

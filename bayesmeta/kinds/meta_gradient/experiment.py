@@ -29,7 +29,6 @@ QUICK_COMPILE = {"xla_backend_optimization_level": 1}
 class Snapshot(NamedTuple):
     """Each run's figures after some meta steps."""
 
-    step: int
     empirical: np.ndarray  # [run]
     population: np.ndarray  # [run]
     low: np.ndarray  # [2, run]: E1 and E2 so far, from below
@@ -41,7 +40,7 @@ def snapshots(problem: Problem, runs: int, seed: int, stops: Collection[int]) ->
     cohort = _Runs(problem, runs, seed)
     if 0 in stops:
         yield cohort.snapshot()
-    for step in track(range(1, problem.meta.steps + 1), "meta steps"):
+    for step in track(range(1, max(stops) + 1), "meta steps"):
         cohort.advance()
         if step in stops:
             yield cohort.snapshot()
@@ -110,7 +109,7 @@ class _Runs:
             empirical[part] = np.take_along_axis(g, self.tasks[part], axis=1).mean(axis=1)
             population[part] = g @ test
         held_out = self.high[:, self.runs // 2 :].copy()
-        return Snapshot(self.step, empirical, population, self.low.copy(), held_out)
+        return Snapshot(empirical, population, self.low.copy(), held_out)
 
     def _move(self, bits: np.ndarray, part: np.ndarray) -> list[np.ndarray]:
         self.theta[part], draws = self._call(_train, bits, part, self.tasks[part])

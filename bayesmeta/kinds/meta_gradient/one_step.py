@@ -21,10 +21,11 @@ from bayesmeta.core.keys import Section
 from bayesmeta.core.numbers import magnitude
 from bayesmeta.core.problem import Problem
 from bayesmeta.kinds.mdp import return_range, shape_of
-from bayesmeta.kinds.meta_gradient.reading import signal_to_noise
+from bayesmeta.kinds.meta_gradient.reading import is_one_step, signal_to_noise
 
 MAX_BRANCHES = 25_000  # steps of the listing of trajectories
 MAX_TERMS = 4_000_000  # of one sum
+MAX_SHIFTS = 50_000_000  # the terms of mi_contrast, counting those that are found to be 0
 
 
 class Path(NamedTuple):
@@ -76,24 +77,27 @@ class OneStep:
         if problem.base.rate == 0 or np.count_nonzero(problem.train) == 1:
             return 0
         values, value_of = np.unique(_codes(problem, self._outcomes), return_inverse=True)
-        tasks = [outcome.task for outcome in self._outcomes]
+        tasks = np.array([outcome.task for outcome in self._outcomes])
         pairs = np.unique(np.stack([tasks, value_of], axis=1), axis=0)
-        _require_small("mi_contrast", "n", math.comb(n + len(pairs) - 1, n) * n * len(values))
+        sets = math.comb(n + len(pairs) - 1, n)
+        _require_small("mi_contrast", "n", sets * n)
+        _require_small("mi_contrast", "n", sets * n * len(values), MAX_SHIFTS)
 
-        # [task, value], with a last column for a shift that leads to no value.
-        given = ar.lift(np.zeros((len(problem.mdp), len(values) + 1), dtype=int))
+        given = ar.lift(np.zeros((len(problem.mdp), len(values)), dtype=int))  # [task, value]
         np.add.at(given, (tasks, value_of), self._chances)
         joint = ar.read(problem, "train")[:, None] * given
         chosen = np.array(list(combinations_with_replacement(range(len(pairs)), n)))  # [set, i]
         task, value = pairs[chosen, 0], pairs[chosen, 1]
-        shifted = _shifts(values)[value[:, :1], value].transpose(0, 2, 1)  # [set, shift, i]
-
         log_weight = _log_orders(ar, chosen) + ar.log(joint)[task, value].sum(axis=-1)
         possible = _positive(joint)[task, value].all(axis=-1)  # unless floats have underflowed
         weight = ar.keep(possible, ar.exp(ar.keep(possible, log_weight)))
-        conditional = _log_sum_of_products(ar, given, (task[:, None], shifted))
-        marginal = _log_sum_of_products(ar, joint.sum(axis=0), shifted)
-        return (weight * (conditional - marginal)).sum()
+
+        total = 0
+        for rows, shifted in _lookalikes(values, value):
+            conditional = _log_sum_of_products(ar, given, (task[rows, None], shifted))
+            marginal = _log_sum_of_products(ar, joint.sum(axis=0), shifted)
+            total = total + (weight[rows] * (conditional - marginal)).sum()
+        return total
 
     @cached_property
     def _listing(self) -> list[Outcome] | None:
@@ -130,7 +134,8 @@ class OneStep:
 
 def rounding(problem: Problem) -> float:
     """The error of floats grows with the number of terms in a return or a log-probability."""
-    return 1e-12 * max(1, problem.n * (problem.horizon + 1) / 10)
+    terms = (problem.horizon + 1) * (problem.n if is_one_step(problem) else 1)
+    return 1e-12 * max(1, terms / 20)
 
 
 def e2_scale(problem: Problem) -> float:
@@ -199,11 +204,29 @@ def _codes(problem: Problem, found: Sequence[Outcome]) -> np.ndarray:
     return (digits @ powers) * fractions([int(outcome.reward * unit) for outcome in found])
 
 
+def _lookalikes(values: np.ndarray, value: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For the sets of gradients values[value[set, i]], the shifted sets with the same contrasts.
+
+    Most sets have few. So they come in groups with equally many: the rows of a group, and
+    indices into `values` with axes [row, shift, i].
+    """
+    shifts = _shifts(values)
+    lands = np.ones((len(value), len(values)), dtype=bool)  # [set, where its first gradient goes]
+    for column in value.T:
+        lands &= shifts[value[:, 0], column] >= 0
+    counts = lands.sum(axis=1)
+    _require_small("mi_contrast", "n", int(counts.sum()) * value.shape[1])
+    for count in np.unique(counts):
+        rows = np.flatnonzero(counts == count)
+        first = np.nonzero(lands[rows])[1].reshape(-1, count, 1)
+        yield rows, shifts[value[rows, None, :1], value[rows, None], first]
+
+
 def _shifts(values: np.ndarray) -> np.ndarray:
-    """[i, j, k]: the index of values[j] + values[k] − values[i], or len(values) if it has none."""
+    """[i, j, k]: the index of values[j] + values[k] − values[i], or −1 if it is no value."""
     count = len(values)
     gaps = np.unique(values[:, None] - values, return_inverse=True)[1].reshape(count, count)
-    ends = np.full((gaps.max() + 1, count), count)  # [gap, k]: where that gap leads from k
+    ends = np.full((gaps.max() + 1, count), -1, np.int16)  # [gap, k]: where that gap leads from k
     ends[gaps, np.arange(count)] = np.arange(count)[:, None]
     return ends[gaps.T]
 
@@ -222,7 +245,7 @@ def _log_sum_of_products(ar: Arithmetic, table: Any, index: Any) -> Any:
     return ar.log_sum_exp(ar.log(table)[index].sum(axis=-1), possible)
 
 
-def _positive(chances: Any) -> np.ndarray:
+def _positive(chances: Any) -> Any:
     """Where they are not exactly 0. For a ball, `!=` would ask that it exclude 0."""
     return ~(chances == 0)
 
@@ -239,9 +262,8 @@ def _log_det(ar: Arithmetic, x: Any) -> Any:
     return total
 
 
-def _require_small(name: str, key: str, terms: int) -> None:
-    if terms > MAX_TERMS:
+def _require_small(name: str, key: str, terms: int, limit: int = MAX_TERMS) -> None:
+    if terms > limit:
         raise TooLarge(
-            f"{key}: {name} is a sum of {magnitude(terms)} terms;"
-            f" the limit is {magnitude(MAX_TERMS)}"
+            f"{key}: {name} is a sum of {magnitude(terms)} terms; the limit is {magnitude(limit)}"
         )

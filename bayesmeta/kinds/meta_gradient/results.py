@@ -1,7 +1,7 @@
 """The figures of an experiment, from the numbers of its runs."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -21,7 +21,104 @@ if TYPE_CHECKING:
     from bayesmeta.kinds.meta_gradient.experiment import Snapshot
 
 ROUNDING = 1e-12
-Figures = dict[str, Figure]
+
+
+@dataclass(frozen=True)
+class Results:
+    """The figures after some meta steps. Each is made when it is asked for."""
+
+    problem: Problem
+    runs: "Snapshot"
+    confidence: float
+
+    @cached_property
+    def kl_tasks(self) -> Figure:
+        shift = float(kl_of_keys(FLOATS, self.problem, "train", "test"))
+        return within(shift, ROUNDING * shift if math.isfinite(shift) else 0)
+
+    @cached_property
+    def return_range(self) -> Figure:
+        top = float(return_range(self.problem))
+        return within(top, ROUNDING * top)
+
+    @property
+    def empirical(self) -> Figure:
+        return self._bounded_mean("empirical", self.runs.empirical, 0)
+
+    @property
+    def population(self) -> Figure:
+        return self._bounded_mean("population", self.runs.population, 0)
+
+    @property
+    def gap(self) -> Figure:
+        gaps = self.runs.empirical - self.runs.population
+        return self._bounded_mean("gap", gaps, -self.return_range.value)
+
+    @property
+    def e1_low(self) -> Figure:
+        return self._information("e1_low", self.runs.low[0])
+
+    @property
+    def e1_high(self) -> Figure:
+        return self._information("e1_high", self.runs.high[0])
+
+    @property
+    def e1_bracket(self) -> Figure:
+        return _spanning(self.e1_low, self.e1_high)
+
+    @property
+    def e2_low(self) -> Figure:
+        return self._information("e2_low", self.runs.low[1])
+
+    @property
+    def e2_high(self) -> Figure:
+        return self._information("e2_high", self.runs.high[1])
+
+    @property
+    def e2_bracket(self) -> Figure:
+        return _spanning(self.e2_low, self.e2_high)
+
+    @property
+    def bound_printed(self) -> Figure:
+        if self.problem.gamma == 1:
+            return replace(within(math.inf), reason="does not apply: it assumes gamma < 1")
+        below = self._information("e1_plus_e2_low", self.runs.low.sum(axis=0))
+        above = self._information("e1_plus_e2_high", self.runs.high.sum(axis=0))
+        factor = min(1 / (1 - self.problem.gamma), 1e200)  # a Fraction can be past all floats
+        return self._bound(float(factor), _spanning(below, above))
+
+    @property
+    def bound_repaired(self) -> Figure:
+        return self._bound(self.return_range.value / 2, self.e1_bracket)
+
+    def _bound(self, factor: float, information: Figure) -> Figure:
+        """factor · √(2 kl_tasks + information / n)."""
+        ends = np.array([information.value, information.low, information.high]) / self.problem.n
+        value, low, high = (factor * np.sqrt(2 * self.kl_tasks.value + ends)).tolist()
+        top = self.return_range.value
+        reason = f"vacuous: no gap can exceed {top:.4g}" if low > top else None
+        return replace(information, value=value, low=low, high=high, reason=reason)
+
+    def _information(self, name: str, values: Any) -> Figure:
+        return clipped(mean_figure(name, values, self.confidence), 0, math.inf)
+
+    def _bounded_mean(self, name: str, values: Any, least: float) -> Figure:
+        """The mean of numbers between `least` and R.
+
+        Its interval also allows for a kind of run so rare that none was drawn, as when a task has
+        a tiny probability. The spread of the others says nothing of it, but its chance is at most
+        log(1/alpha) / runs, at the error rate alpha of one limit.
+        """
+        figure, most = mean_figure(name, values, self.confidence), self.return_range.value
+        unseen = math.log(2 / (1 - self.confidence)) / len(values)
+        low = figure.low - unseen * (figure.value - least)
+        high = figure.high + unseen * (most - figure.value)
+        return clipped(replace(figure, low=low, high=high), least, most)
+
+
+def _spanning(below: Figure, above: Figure) -> Figure:
+    """The estimate from above, with an interval that holds both intervals."""
+    return replace(above, low=min(below.low, above.low), high=max(below.high, above.high))
 
 
 @dataclass(frozen=True)
@@ -32,78 +129,19 @@ class Simulated:
     sampling: Sampling
 
     @cached_property
-    def results(self) -> Figures:
-        return self.history({0, self.problem.meta.steps})[-1]
+    def initial(self) -> Results:
+        return next(self.history([0]))
 
-    def history(self, stops: Collection[int]) -> list[Figures]:
-        """The figures after each of these numbers of meta steps, of which one must be 0.
+    @cached_property
+    def final(self) -> Results:
+        (results,) = self.history([self.problem.meta.steps])
+        return results
 
-        Only the last keep their draws, so that memory does not grow with the stops.
-        """
+    def history(self, stops: Sequence[int]) -> Iterator[Results]:
+        """The results after each of these numbers of meta steps."""
         problem, runs = self.problem, self.sampling.draws or self.problem.runs
         require_affordable(problem, runs, len(stops))
         from bayesmeta.kinds.meta_gradient.experiment import snapshots
 
-        history: list[Figures] = []
         for snapshot in snapshots(problem, runs, self.sampling.seed, stops):
-            figures = _figures(problem, snapshot, self.sampling.confidence)
-            if not history:
-                initial = figures["population"]
-            else:
-                history[-1] = {name: replace(f, draws=None) for name, f in history[-1].items()}
-            history.append(figures | {"population_initial": initial})
-        return history
-
-
-def _figures(problem: Problem, snapshot: "Snapshot", confidence: float) -> Figures:
-    top = float(return_range(problem))
-    shift = float(kl_of_keys(FLOATS, problem, "train", "test"))
-    _, empirical, population, low, high = snapshot
-    figures = {
-        "empirical": _bounded_mean("empirical", empirical, confidence, 0, top),
-        "population": _bounded_mean("population", population, confidence, 0, top),
-        "gap": _bounded_mean("gap", empirical - population, confidence, -top, top),
-        "kl_tasks": within(shift, ROUNDING * shift if math.isfinite(shift) else 0),
-        "return_range": within(top, ROUNDING * top),
-    }
-    for level, name in enumerate(("e1", "e2")):
-        below, above, both = _bracket(name, low[level], high[level], confidence)
-        figures |= {f"{name}_low": below, f"{name}_high": above, f"{name}_bracket": both}
-
-    def bound(factor: Any, information: Figure) -> Figure:
-        """factor · √(2 kl_tasks + information / n)."""
-        ends = np.array([information.value, information.low, information.high])
-        value, least, most = (factor * np.sqrt(2 * shift + ends / problem.n)).tolist()
-        reason = f"vacuous: no gap can exceed {top:.4g}" if least >= top else None
-        return replace(information, value=value, low=least, high=most, reason=reason)
-
-    figures["bound_repaired"] = bound(top / 2, figures["e1_bracket"])
-    if problem.gamma < 1:
-        total = _bracket("e1_plus_e2", low.sum(axis=0), high.sum(axis=0), confidence)[-1]
-        figures["bound_printed"] = bound(float(min(1 / (1 - problem.gamma), 1e200)), total)
-    else:
-        reason = "does not apply: it assumes gamma < 1"
-        figures["bound_printed"] = replace(within(math.inf), reason=reason)
-    return figures
-
-
-def _bounded_mean(name: str, values: Any, confidence: float, low: float, high: float) -> Figure:
-    """The mean of numbers in [low, high].
-
-    Its interval also allows for a kind of run so rare that none was drawn, as when a task has a
-    tiny probability. The spread of the others says nothing of it, but its chance is at most
-    log(1/alpha) / runs, at the error rate alpha of one limit.
-    """
-    figure = mean_figure(name, values, confidence)
-    unseen = math.log(2 / (1 - confidence)) / len(values)
-    below = figure.low - unseen * (figure.value - low)
-    above = figure.high + unseen * (high - figure.value)
-    return clipped(replace(figure, low=below, high=above), low, high)
-
-
-def _bracket(name: str, low: Any, high: Any, confidence: float) -> tuple[Figure, Figure, Figure]:
-    """The estimate from below, that from above, and the latter with an interval over both."""
-    below = clipped(mean_figure(f"{name}_low", low, confidence), 0, math.inf)
-    above = clipped(mean_figure(f"{name}_high", high, confidence), 0, math.inf)
-    both = replace(above, low=min(below.low, above.low), high=max(below.high, above.high))
-    return below, above, both
+            yield Results(problem, snapshot, self.sampling.confidence)

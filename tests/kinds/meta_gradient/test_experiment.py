@@ -71,7 +71,7 @@ def test_the_curves_go_from_the_initial_figures_to_the_final_ones(experiments):
     assert list(population.x) == list(range(21))
     assert population.y[0] == results["population_initial"].value
     assert population.y[-1] == results["population"].value
-    repaired = bounds.panels[0].series[1]
+    repaired = bounds.panels[0].series[2]
     assert repaired.y[0] == pytest.approx(4.0951 / 2 * math.sqrt(2 * 0.08228287850505))
     assert repaired.y[-1] == results["bound_repaired"].value
 
@@ -79,6 +79,10 @@ def test_the_curves_go_from_the_initial_figures_to_the_final_ones(experiments):
 def test_a_seed_repeats_a_run(bandits):
     first, again, other = (run(bandits, draws=64, seed=seed).results for seed in (1, 1, 2))
     assert first == again
+    assert (
+        bm.quantities(bandits, ["gap", "population_initial"], draws=64, seed=1).items()
+        <= first.items()
+    )
     assert first["gap"].value != other["gap"].value
 
 
@@ -134,3 +138,9 @@ def test_without_a_discount_only_the_repaired_bound_applies(bandits):
 def test_extreme_problems_have_ordered_intervals(bandits, changes):
     for figure in run(bandits, {"runs": 64} | changes).results.values():
         assert figure.low <= figure.value <= figure.high
+
+
+def test_a_gradient_past_the_limit_names_the_rate(bandits, monkeypatch):
+    monkeypatch.setattr("bayesmeta.kinds.meta_gradient.experiment.MAX_GRADIENT", 0.1)
+    with pytest.raises(bm.InputError, match=r"base\.rate: .* overflows at meta step 1"):
+        run(bandits, draws=16)
