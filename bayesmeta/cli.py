@@ -86,7 +86,7 @@ def verify(
     require_folder(out)
     with terminal.progress(), workers(jobs, scheduler) as executor:
         results = verified(chosen, examples=examples, seed=seed, executor=executor)
-        computed = [] if claim else studies(seed, executor)
+        computed = ([], []) if claim else studies(seed, executor)
         document = write_report(out, chosen, results, computed, seed, claims or [])
     if json:
         print(document, end="")

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 from bayesmeta.core.errors import InputError
 from bayesmeta.core.problem import Problem, changed, read
@@ -12,6 +13,8 @@ from bayesmeta.kinds import kind_named
 if TYPE_CHECKING:
     from hypothesis import settings
     from hypothesis.strategies import SearchStrategy
+
+_PINS: WeakKeyDictionary[Any, Mapping[str, Any]] = WeakKeyDictionary()
 
 
 def problems(kind: str, **fixed: Any) -> SearchStrategy[Problem]:
@@ -22,7 +25,14 @@ def problems(kind: str, **fixed: Any) -> SearchStrategy[Problem]:
     def pinned(keys: Any) -> Problem:
         return read(found, changed({**keys, "kind": kind}, fixed))
 
-    return found.problems(fixed).map(pinned)
+    strategy = found.problems(fixed).map(pinned)
+    _PINS[strategy] = fixed
+    return strategy
+
+
+def pins(strategy: SearchStrategy[Problem]) -> Mapping[str, Any] | None:
+    """The keys that a strategy from `problems` pins. Of any other, nothing is known."""
+    return _PINS.get(strategy)
 
 
 def draw(strategy: SearchStrategy[Problem], count: int, seed: int) -> list[Problem]:

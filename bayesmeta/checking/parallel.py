@@ -14,6 +14,7 @@ from bayesmeta.core.sampling import require_integer
 T = TypeVar("T")
 MAX_JOBS = 256
 CONNECT_SECONDS = 10
+DIED = "a worker died, perhaps out of memory"
 
 
 @contextmanager
@@ -45,9 +46,13 @@ def _client(address: str) -> Any:
 
 
 def completed(
-    jobs: Sequence[Callable[[], T]], executor: Executor | None, label: str
+    jobs: Sequence[Callable[[], T]],
+    executor: Executor | None,
+    label: str,
+    lost: Callable[[str], T] | None = None,
 ) -> Iterator[tuple[int, T]]:
-    """The index and result of each job, as soon as it is done."""
+    """The index and result of each job, as soon as it is done. A job whose worker dies for good
+    gives `lost(reason)`, or else stops the rest."""
     if executor is None:
         for index, job in enumerate(track(jobs, label)):
             yield index, job()
@@ -57,9 +62,13 @@ def completed(
     futures = {executor.submit(_run, cloudpickle.dumps(job)): i for i, job in enumerate(jobs)}
     try:
         for future in track(as_completed(futures), label, len(jobs)):
-            yield futures[future], pickle.loads(future.result())
-    except BrokenExecutor as error:
-        raise InputError("a worker died, perhaps out of memory; try fewer --jobs") from error
+            error = future.exception()
+            if isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker":
+                if lost is None:
+                    raise InputError(DIED) from error
+                yield futures[future], lost(DIED)
+            else:
+                yield futures[future], pickle.loads(future.result())
     finally:
         for future in futures:
             future.cancel()

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from bayesmeta.core.readings.printed import plain
 from bayesmeta.core.sampling import Sampling, require_integer
 from bayesmeta.kinds import kind_named, load
 from bayesmeta.theory.catalogue import Selection, select, stored_cases
-from bayesmeta.theory.claim import Claim, conditions, relation_of, trial_kinds_of
+from bayesmeta.theory.claim import Claim, conditions, problem_of, relation_of, trial_kinds_of
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
@@ -116,12 +116,9 @@ def verified(
         pool, enough = [(problem, dict(claims)) for problem in own], len(own)
     trials = _tried_all(pool, claims, seed, executor)
 
-    def finish(claim: Claim) -> partial[Verification]:
-        plan = _Plan(problems is None, strategy, examples, search, seed, enough)
-        return partial(_concluded, claim, trials[claim.id], plan)
-
-    done = dict(completed([finish(claim) for claim in claims.values()], None, "claims"))
-    return {id: done[index] for index, id in enumerate(claims)}
+    pins = {} if problems is None else None if strategy is None else generation.pins(strategy)
+    plan = _Plan(pins, strategy, examples, search, seed, enough)
+    return {id: _concluded(claims[id], trials[id], plan) for id in track(claims, "claims")}
 
 
 def _listed(problems: object) -> list[Problem]:
@@ -188,7 +185,7 @@ def _tried_all(
 
 @dataclass(frozen=True)
 class _Plan:
-    anywhere: bool  # whether any problem will do, or only those that the user's strategy gives
+    pins: Mapping[str, Any] | None  # any problem with these keys will do; None if only some will
     strategy: SearchStrategy[Problem] | None
     examples: int
     search: bool
@@ -197,10 +194,13 @@ class _Plan:
 
 
 def _concluded(claim: Claim, trials: list[Trial], plan: _Plan) -> Verification:
+    if pins := plan.pins:  # the search and the shrinker stay inside a claim's assumptions
+        pinned = {"the pinned keys": lambda view: _has(problem_of(view), pins)}
+        claim = replace(claim, assumes={**claim.assumes, **pinned})
     if plan.search and not any(trial.violated for trial in trials):
         from bayesmeta.checking.search import searched
 
-        trials = trials + searched(claim, trials, plan.seed, anywhere=plan.anywhere)
+        trials = trials + searched(claim, trials, plan.seed, pins=plan.pins)
     smallest = _smallest(claim, [trial for trial in trials if trial.violated], plan)
     if smallest and smallest not in trials:
         trials = [*trials, smallest]
@@ -222,13 +222,20 @@ def _concluded(claim: Claim, trials: list[Trial], plan: _Plan) -> Verification:
     )
 
 
+def _has(problem: Problem, pins: Mapping[str, Any]) -> bool:
+    try:
+        return problem.replace(pins) == problem
+    except InputError:
+        return False
+
+
 def _smallest(claim: Claim, violations: list[Trial], plan: _Plan) -> Trial | None:
     if not violations:
         return None
     starts = sorted(violations, key=size)[:3]
     if not starts[0].check.certified:
         return starts[0]
-    if plan.anywhere:
+    if plan.pins is not None and kind_of(starts[0].problem).landscape:
         return min((shrunk(claim, start) for start in starts), key=size)
     if plan.strategy is not None:
         found = generation.simplest(

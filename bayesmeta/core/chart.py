@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+Scale = Literal["linear", "log", "symlog"]  # the last is logarithmic but for a linear part near 0
+
 
 @dataclass(frozen=True)
 class Series:
@@ -32,8 +34,8 @@ class Panel:
     series: Sequence[Series]
     marks: Sequence[Marks] = ()
     title: str = ""
-    xscale: Literal["linear", "log"] = "linear"
-    yscale: Literal["linear", "log"] = "linear"
+    xscale: Scale = "linear"
+    yscale: Scale = "linear"
 
 
 @dataclass(frozen=True)

@@ -76,10 +76,13 @@ def draw(panel: Panel, axes: Axes) -> None:
             markersize=3.5,
             transform=axes.get_xaxis_transform(),
         )
-    axes.set(xlabel=literal(panel.xlabel), ylabel=literal(panel.ylabel), yscale=panel.yscale)
-    if panel.xscale == "log":
-        axes.set_xscale("log")
-    elif all(np.asarray(series.x).dtype.kind == "i" for series in panel.series):
+    axes.set(xlabel=literal(panel.xlabel), ylabel=literal(panel.ylabel))
+    for set_scale, scale in (axes.set_xscale, panel.xscale), (axes.set_yscale, panel.yscale):
+        if scale != "linear":
+            set_scale(scale, **({"linthresh": 0.1} if scale == "symlog" else {}))
+    if panel.xscale == "linear" and all(
+        np.asarray(series.x).dtype.kind == "i" for series in panel.series
+    ):
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     labels = [literal(entry.label) for entry in (*panel.series, *panel.marks)]
     axes.legend(

@@ -44,7 +44,10 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         result.add_row(*(Text(row[i], COLOURS.get(row[i], "")) for i in kept))
     fixed = sum(max(len(row[i]) for row in [headers, *rows]) + 3 for i in kept[:-1])
     available = Console().width if sys.stdout.isatty() else 200
-    Console(width=max(available, fixed + 24)).print(result)
+    console = Console(width=max(available, fixed + 24))
+    with console.capture() as captured:
+        console.print(result)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
 def show_figures(figures: Mapping[str, Figure], vocabulary: Mapping[str, Quantity]) -> None:

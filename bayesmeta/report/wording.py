@@ -23,13 +23,15 @@ def amount(figure: Figure | None, digits: int = 6) -> str:
     return f"{number(figure.value, 4)} {interval(figure)}"
 
 
-def sides(check: Check) -> str:
+def sides(check: Check, digits: int = 6) -> str:
     """`0.5 > 0.370576`, with enough digits to tell the sides apart."""
     if check.lhs is None or check.rhs is None:
         return ""
     if check.verdict != "violated":
-        return f"{amount(check.lhs)} ≤ {amount(check.rhs)}"
-    digits = next((d for d in (6, 9, 12) if amount(check.lhs, d) != amount(check.rhs, d)), 17)
+        return f"{amount(check.lhs, digits)} ≤ {amount(check.rhs, digits)}"
+    digits = next(
+        (d for d in range(digits, 17) if amount(check.lhs, d) != amount(check.rhs, d)), 17
+    )
     return f"{amount(check.lhs, digits)} > {amount(check.rhs, digits)}"
 
 

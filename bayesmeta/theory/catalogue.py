@@ -21,8 +21,7 @@ Selection = Claim | str | Iterable[Claim | str]
 
 
 def modules() -> list[ModuleType]:
-    present = [name for name in MODULES if CASES.with_name(f"{name}.py").exists()]  # TEMPORARY
-    return [importlib.import_module(f"{__package__}.{name}") for name in present]
+    return [importlib.import_module(f"{__package__}.{name}") for name in MODULES]
 
 
 def claims_in(names: Mapping[str, Any]) -> dict[str, Claim]:

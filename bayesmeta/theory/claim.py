@@ -141,6 +141,10 @@ class _View:
         return symbol(name)
 
 
+def problem_of(view: _View) -> Problem:
+    return view._problem
+
+
 def _traced(function: Callable[[Any], Any], vocabulary: Mapping[str, Quantity]) -> Relation:
     try:
         relation = function(_Symbols(vocabulary))

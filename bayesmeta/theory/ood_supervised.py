@@ -103,8 +103,8 @@ def thm1_in_distribution(q: Any) -> Any:
 def thm1_split(q: Any) -> Any:
     """Theorem 1, split into shift, environment and task.
 
-    The paper's D(τ ‖ μ) is read as kl_data/m, with which it equates it. The stored
-    counterexample has one task, where every reading of that term is 0.
+    The paper's D(τ ‖ μ) is read as kl_data/m, with which it equates it. The bound also
+    fails with one task for training and test, where every reading of that term is 0.
     """
     return q.gap <= r(q, q.kl_data / q.m) + r(q, q.mi_meta / (q.n * q.m)) + r(q, q.mi_task / q.m)
 

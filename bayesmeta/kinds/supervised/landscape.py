@@ -1,11 +1,12 @@
 """Where the search starts among supervised problems, and how one is made smaller."""
 
-import math
 from collections.abc import Iterator
+
+import numpy as np
 
 from bayesmeta.core.arithmetic import fractions
 from bayesmeta.core.kind import Landscape, Tunable
-from bayesmeta.core.problem import Problem
+from bayesmeta.core.problem import Problem, lookup
 from bayesmeta.engine import landscape as shared
 from bayesmeta.engine.landscape import Changes, generic_rows
 
@@ -57,12 +58,13 @@ def smaller(problem: Problem) -> Iterator[Changes]:
             "tasks": shared.renormalised(shared.without(problem.tasks, s, axis=1)),
             "loss": shared.without(loss, s, axis=1),
         }
-    if width := loss.max() - loss.min():
-        betas = {
-            level: getattr(getattr(problem, level), "beta", None) for level in ("base", "meta")
-        }
-        rescaled = {f"{k}.beta": b * width for k, b in betas.items() if b not in (None, math.inf)}
-        yield {"loss": ((loss - loss.min()) / width).tolist(), **rescaled}
+    if width := loss.max() - loss.min():  # rescale the loss to [0, 1], and the betas to match
+        for most in (1, 2, 4, 10, 100, 10**4):
+            rough = np.frompyfunc(lambda x, most=most: x.limit_denominator(most), 1, 1)
+            changes = {"loss": rough((loss - loss.min()) / width).tolist()}
+            for key in (t.key for t in shared.tunables(problem) if t.form == "positive"):
+                changes[key] = rough(lookup(problem, key) * width)
+            yield changes
 
 
 LANDSCAPE = Landscape(templates, tunables, smaller, sizes=("n", "m"))

@@ -1,0 +1,119 @@
+"""A check as a table for a paper. It needs `booktabs` and nothing else."""
+
+import math
+from collections.abc import Iterator, Mapping
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from fractions import Fraction
+from typing import Any
+
+from bayesmeta.checking.verdicts import Check
+from bayesmeta.core.figure import Figure
+from bayesmeta.core.problem import Problem, given, kind_of
+from bayesmeta.core.version import VERSION
+from bayesmeta.report import wording
+from bayesmeta.theory.claim import Claim
+
+_ESCAPES = {c: rf"\char{ord(c)}{{}}" for c in '\\{}$&#^_%~"<>|'} | {"-": "-{}"}
+
+
+def code(text: str) -> str:
+    """Any text, set as it is in typewriter type. Other scripts are spelled by code point."""
+    spelled = text.encode("unicode_escape").decode().replace("\\\\", "\\")
+    return rf"\texttt{{{''.join(_ESCAPES.get(c, c) for c in spelled)}}}"
+
+
+def latex_tables(
+    problem: Problem, claims: Mapping[str, Claim], checks: Mapping[str, Check], command: str
+) -> str:
+    """A table for each claim that has sides, and a comment for each that has none."""
+    return "\n\\clearpage\n".join(
+        _table(problem, claims[id], check, command) for id, check in checks.items() if check.lhs
+    ) + "".join(
+        f"\n% {id!a} is {check.verdict}: {check.reason!a}"
+        for id, check in checks.items()
+        if not check.lhs
+    )
+
+
+def _table(problem: Problem, claim: Claim, check: Check, command: str) -> str:
+    vocabulary = kind_of(problem).quantities
+    keys = [(code(key), _entry(value)) for key, value in _flat(given(problem))]
+    used = [
+        (
+            f"${vocabulary[name].symbol}$",
+            f"${_figure(figure)}${' nats' * bool(vocabulary[name].unit)}",
+        )
+        for name, figure in check.quantities.items()
+        if name not in given(problem)
+    ]
+    verdict = "is " * (check.verdict != "holds") + check.verdict
+    basis = wording.basis(check).replace("%", r"\%")
+    rows = [
+        r"\begin{table}[htbp]",
+        r"\centering",
+        rf"\caption{{The claim {code(claim.id)} {verdict} on this problem ({basis}). The two sides are"
+        rf" rounded towards each other. Computed by bayesmeta {VERSION}; repeat it with"
+        rf" {code(command)}.}}",
+        r"\begin{tabular}{@{}lp{0.62\linewidth}@{}}",
+        r"\toprule",
+        *(rf"{key} & {value} \\" for key, value in keys),
+        r"\midrule",
+        *(rf"{symbol} & {value} \\" for symbol, value in used),
+        r"\midrule",
+        rf"Claim & ${claim.statement}$ \\",
+        rf"Left and right side & ${_sides(check)}$ \\",
+        r"\bottomrule",
+        r"\end{tabular}",
+        r"\end{table}",
+    ]
+    return "\n".join(rows)
+
+
+def _flat(keys: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in keys.items():
+        if isinstance(value, Mapping):
+            yield from _flat(value, f"{prefix}{name}.")
+        elif isinstance(value, tuple) and isinstance(value[0], Mapping):
+            for index, block in enumerate(value):
+                yield from _flat(block, f"{prefix}{name}[{index}].")
+        else:
+            yield prefix + name, value
+
+
+def _entry(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"$[${', '.join(map(_entry, value))}$]$"
+    if isinstance(value, bool | str):
+        return code(str(value).lower() if isinstance(value, bool) else value)
+    if isinstance(value, int | Fraction):
+        return f"${value}$"
+    return r"$\infty$" if isinstance(value, float) else "a program"
+
+
+def _number(value: float | Decimal) -> str:
+    if math.isinf(value):
+        return r"\infty" if value > 0 else r"-\infty"
+    text = f"{value:g}" if isinstance(value, Decimal) else wording.number(value)
+    digits, _, exponent = text.partition("e")
+    return rf"{digits} \times 10^{{{int(exponent)}}}" if exponent else digits
+
+
+def _figure(figure: Figure) -> str:
+    if figure.confidence is None:
+        return _number(figure.value)
+    return f"[{_number(figure.low)}, {_number(figure.high)}]"
+
+
+def _sides(check: Check) -> str:
+    """The printed inequality follows from the computed one, at the fewest digits that show it."""
+    assert check.lhs is not None and check.rhs is not None
+    violated = check.verdict == "violated"
+    smaller, larger = (check.rhs, check.lhs) if violated else (check.lhs, check.rhs)
+    for digits in range(6, 18):
+        below = Context(digits, ROUND_CEILING).create_decimal(smaller.high)
+        above = Context(digits, ROUND_FLOOR).create_decimal(larger.low)
+        if check.verdict != "inconclusive" and below < above:
+            pair = _number(below), _number(above)
+            return "{1} > {0}".format(*pair) if violated else r"{} \leq {}".format(*pair)
+    glue = r"\approx" if check.verdict == "holds" else r"\mbox{ against }"
+    return f"{_figure(check.lhs)} {glue} {_figure(check.rhs)}"

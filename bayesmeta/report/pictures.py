@@ -1,0 +1,103 @@
+"""The pictures of the report, as data addresses, so that the page is one file and works offline."""
+
+import base64
+import io
+import warnings
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import matplotlib
+import numpy as np
+from matplotlib import mathtext
+from matplotlib.font_manager import FontProperties
+
+from bayesmeta.checking.sweeps import column
+from bayesmeta.checking.trials import Trial
+from bayesmeta.core.chart import Chart, Panel, Series
+from bayesmeta.core.figure import Figure
+from bayesmeta.report import charts
+
+
+class Diagnosis(NamedTuple):
+    name: str
+    figure: Figure
+
+
+def _address(content: bytes, media: str = "svg+xml") -> str:
+    return f"data:image/{media};base64,{base64.b64encode(content).decode()}"
+
+
+def picture(chart: Chart) -> str:
+    with matplotlib.rc_context({"svg.fonttype": "none"}):  # as text, which is far smaller
+        return _address(charts.rendered(chart, "svg"))
+
+
+@cache
+def formula(latex: str) -> str:
+    buffer = io.BytesIO()
+    style = {"savefig.transparent": True, "svg.hashsalt": "bayesmeta"}
+    with matplotlib.rc_context(style):  # pyright: ignore[reportArgumentType]
+        font = FontProperties(size=14, math_fontfamily="cm")
+        mathtext.math_to_image(f"${latex}$", buffer, font, format="svg")
+    return _address(buffer.getvalue())
+
+
+def sides_picture(trials: Sequence[Trial]) -> str | None:
+    """Left side against right, over the problems on which both are finite."""
+    series, every = [], []
+    for verdict in ("holds", "inconclusive", "violated"):
+        checks = [trial.check for trial in trials if trial.check.verdict == verdict]
+        x, y = column(check.rhs for check in checks), column(check.lhs for check in checks)
+        finite = np.isfinite(x) & np.isfinite(y)
+        if not finite.any():
+            continue
+        sampled = any(check.lhs and check.lhs.confidence for check in checks)
+        bars = [column((c.lhs for c in checks), end)[finite] for end in ("low", "high") * sampled]
+        style = "crosses" if verdict == "violated" else "points"
+        series.append(
+            Series(f"{verdict} ({finite.sum()})", x[finite], y[finite], *bars, style=style)
+        )
+        every += [*x[finite], *y[finite]]
+    if not series:
+        return None
+    ends = [min(every), max(every)]
+    scale = "symlog" if max(map(abs, ends)) > 5 else "linear"
+    equal = Series("equality", np.linspace(*ends, 13), np.linspace(*ends, 13))
+    panel = Panel("right side", "left side", [equal, *series], xscale=scale, yscale=scale)
+    return picture(Chart("sides", [panel]))
+
+
+def worst_chains(trials: Sequence[Trial]) -> Diagnosis | None:
+    """Of the figures that rest on chains, the one with the largest R-hat."""
+    found = [
+        (np.nan_to_num(float(figure.diagnostics["rhat"]), nan=np.inf), Diagnosis(name, figure))
+        for trial in trials
+        for name, figure in trial.check.quantities.items()
+        if figure.diagnostics and "rhat" in figure.diagnostics and figure.draws is not None
+    ]
+    return max(found, key=lambda pair: pair[0], default=(0, None))[1]
+
+
+def rank_picture(figure: Figure) -> str:
+    """ArviZ's rank plot of the first of a figure's variables."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)  # ArviZ 0.23 announces its successor
+        import arviz
+    from matplotlib import pyplot
+
+    assert figure.draws is not None
+    posterior = figure.draws["posterior"].to_dataset()
+    name = next(iter(posterior.data_vars))
+    one = posterior[[name]].isel(dict.fromkeys(posterior[name].dims[2:], 0), drop=True)
+    pyplot.switch_backend("agg")
+    with matplotlib.rc_context(charts.STYLE):
+        if arviz.__version__.startswith("0."):
+            arviz.plot_rank(one, ax=pyplot.figure().add_subplot())
+        else:
+            arviz.plot_rank(type(figure.draws).from_dict({"posterior": one}), backend="matplotlib")
+        drawn, buffer = pyplot.gcf(), io.BytesIO()
+        drawn.set_size_inches(5, 3)
+        drawn.savefig(buffer, format="png", dpi=130, bbox_inches="tight")
+    pyplot.close(drawn)
+    return _address(buffer.getvalue(), "png")

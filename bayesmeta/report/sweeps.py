@@ -1,0 +1,91 @@
+"""A sweep as a table, a JSON document, a CSV and a figure."""
+
+import itertools
+import math
+from pathlib import Path
+from typing import Any
+
+from bayesmeta.checking import grids
+from bayesmeta.checking.sweep_charts import sweep_chart
+from bayesmeta.checking.sweeps import ENDS, Sweep, column
+from bayesmeta.core.files import write_atomically
+from bayesmeta.report import charts, documents, terminal, wording
+
+SHOWN = 6  # quantities in the terminal, when there is no claim
+
+
+def _settings(result: Sweep) -> list[tuple[Any, ...]]:
+    return list(itertools.product(*map(grids.coordinates, result.grid.values())))
+
+
+def sweep_document(result: Sweep) -> str:
+    rows = [
+        dict(zip(result.grid, setting, strict=True))
+        | {
+            "quantities": point.quantities,
+            "claims": [documents.check_entry(*item) for item in point.checks.items()],
+            **{name: getattr(point, name) for name in ("method", "note", "skipped", "error")},
+        }
+        for setting, point in zip(_settings(result), result.points, strict=True)
+    ]
+    origin = documents.provenance(result.problem, result.sampling.seed)
+    return documents.document(kind=result.problem.kind, rows=rows, **origin)
+
+
+def sweep_csv(result: Sweep) -> str:
+    """A row for each point, and three columns for each figure."""
+    columns: list[tuple[str, Any]] = list(
+        zip(result.grid, zip(*_settings(result), strict=True), strict=True)
+    )
+
+    def add(name: str, figures: Any) -> None:
+        for suffix, end in ENDS.items():
+            values = column(figures, end).tolist()
+            columns.append((name + suffix, [None if math.isnan(x) else x for x in values]))
+
+    for name in result.names:
+        add(name, result.figures(name))
+    for id in result.claims:
+        checks = result.checks(id)
+        columns.append((f"{id}.verdict", [check.verdict for check in checks]))
+        add(f"{id}.lhs", [check.lhs for check in checks])
+        add(f"{id}.rhs", [check.rhs for check in checks])
+    columns += [
+        (key, [getattr(p, key) for p in result.points]) for key in ("method", "note", "error")
+    ]
+    return charts.csv_text(zip(*([name, *values] for name, values in columns), strict=True))
+
+
+def write_sweep(result: Sweep, folder: Path) -> list[Path]:
+    return [
+        write_atomically(folder / "sweep.json", sweep_document(result)),
+        write_atomically(folder / "sweep.csv", sweep_csv(result)),
+        *charts.write_figure(sweep_chart(result), folder),
+    ]
+
+
+def show_sweep(result: Sweep) -> None:
+    def remark(point: Any) -> str:
+        return (
+            f"failed: {point.error}" if point.error else f"sampled: {point.note}" * bool(point.note)
+        )
+
+    settings = [list(map(str, setting)) for setting in _settings(result)]
+    if result.claims:
+        rows = [
+            [*setting, id, check.verdict, *map(wording.amount, (check.lhs, check.rhs)), note]
+            for id in result.claims
+            for setting, check, point in zip(
+                settings, result.checks(id), result.points, strict=True
+            )
+            for note in [remark(point) or check.reason or "vacuous" * check.vacuous]
+        ]
+        terminal.table([*result.grid, "claim", "verdict", "left", "right", ""], rows)
+        return
+    names = result.names[:SHOWN]
+    rows = [
+        [*setting, *(wording.amount(point.quantities.get(name)) for name in names), remark(point)]
+        for setting, point in zip(settings, result.points, strict=True)
+    ]
+    terminal.table([*result.grid, *names, ""], rows)
+    print("\nInformation is in nats. --json and --out give every quantity.")
