@@ -23,19 +23,21 @@ def bracket(
     confidence: float,
     range: tuple[float, float] = (0.0, math.inf),
     spans: Mapping[str, float] | None = None,
+    least_margin: float = 0.0,
     diagnostics: Mapping[str, float | str] | None = None,
     reason: str | None = None,
 ) -> Figure:
     """The tightest interval that the estimators give, with the error rate split evenly over them.
 
     An estimator is a name and its independent summands, whose expectation is at most the truth
-    (`lower`) or at least it (`upper`). `spans` gives the length of the range of bounded ones. An
-    end with no usable estimator is that of `range`, and the Figure's `reason` says why; pass
-    `reason` to explain an end that has none at all. The value is midway between the best means.
+    (`lower`) or at least it (`upper`). `spans` gives the length of the range of bounded ones, and
+    no limit is nearer to its mean than `least_margin`. An end with no usable estimator is that of
+    `range`, and the Figure's `reason` says why; pass `reason` to explain an end that has none at
+    all. The value is midway between the best means.
     """
     alpha = (1 - confidence) / (len(lower) + len(upper))
-    below = _tightest(lower, alpha, spans or {}, side=0)
-    above = _tightest(upper, alpha, spans or {}, side=1)
+    below = _tightest(lower, alpha, spans or {}, least_margin, side=0)
+    above = _tightest(upper, alpha, spans or {}, least_margin, side=1)
     low, high = below.limit if below else range[0], above.limit if above else range[1]
 
     notes = dict(diagnostics or {})
@@ -65,13 +67,14 @@ def bracket(
 
 
 def _tightest(
-    estimators: Mapping[str, Any], alpha: float, spans: Mapping[str, float], side: int
+    estimators: Mapping[str, Any], alpha: float, spans: Mapping[str, float], least: float, side: int
 ) -> _End | None:
     ends = []
     for name, summands in estimators.items():
         values = np.asarray(summands, dtype=float).ravel()
         with np.errstate(all="ignore"):
-            limit = limits(values, alpha, spans.get(name))[side]
+            low, high = limits(values, alpha, spans.get(name))
+            limit = (min(low, values.mean() - least), max(high, values.mean() + least))[side]
         if math.isfinite(limit):
             ends.append(_End(limit, name, values))
     return (max, min)[side](ends, key=lambda end: end.limit, default=None)

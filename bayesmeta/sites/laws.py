@@ -1,5 +1,6 @@
 """The law of one site: its log density with exact zeros, and checks of its parameters."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpyro.distributions as dist
 from jax import Array, nn
 from jax.scipy.special import gammaln, xlog1py, xlogy
 from numpyro.distributions import constraints
+from numpyro.distributions.transforms import biject_to
 
 Law = Any  # a NumPyro distribution
 MASS_TOLERANCE = 1e-6  # a table in float32 is off by 2e-8
@@ -101,3 +103,34 @@ def parameter_checks(law: Law) -> Iterator[tuple[str, Array, Array]]:
     for part in ("base_dist", "mixing_distribution", "component_distribution"):
         if isinstance(inner := getattr(law, part, None), dist.Distribution):
             yield from parameter_checks(inner)
+
+
+def is_finite(law: Law) -> bool:
+    """Whether an entry has finitely many outcomes."""
+    support = core(law).support
+    return support is constraints.boolean or isinstance(
+        support, constraints.integer_interval | constraints.multinomial
+    )
+
+
+def extent(law: Law) -> tuple[Any, Any]:
+    """The least and the greatest value of an entry; for a multinomial, of its total."""
+    support = core(law).support
+    support = getattr(support, "base_constraint", support)
+    if support is constraints.boolean:
+        return 0, 1
+    if isinstance(support, constraints.multinomial):
+        return support.upper_bound, support.upper_bound
+    return getattr(support, "lower_bound", -math.inf), getattr(support, "upper_bound", math.inf)
+
+
+def free_size(law: Law) -> int | None:
+    """How many real numbers fix an entry; None if no smooth map takes them to its support."""
+    law = core(law)
+    # A hurdle or a zero inflation puts an atom in a continuous support.
+    if law.support.is_discrete or hasattr(law, "gate"):
+        return None
+    try:
+        return math.prod(biject_to(law.support).inverse_shape(law.event_shape))
+    except NotImplementedError:
+        return None

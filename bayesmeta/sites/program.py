@@ -135,7 +135,15 @@ def require_sound(faults: Faults) -> None:
 class _Generative(Messenger):
     """Refuses what would make the model's density differ from the law of its draws."""
 
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self.seen: set[str] = set()
+
     def process_message(self, msg: dict) -> None:
+        if msg["type"] in ("sample", "deterministic"):
+            if msg["name"] in self.seen:
+                raise InputError(f"site '{msg['name']}' occurs twice; give each site its own name")
+            self.seen.add(msg["name"])
         if msg["type"] == "prng_key":
             raise InputError("the model calls numpyro.prng_key; draw with numpyro.sample instead")
         if msg["type"] == "plate" and msg["args"][1] not in (None, msg["args"][0]):
@@ -152,3 +160,6 @@ class _Generative(Messenger):
             raise InputError(f"{site} has obs; the model must draw every site, so remove it")
         if isinstance(law, dist.ImproperUniform):
             raise InputError(f"{site} has an improper distribution, which cannot be drawn from")
+        for name in law.arg_constraints:
+            if isinstance(vars(law).get(name), list | tuple):  # NumPyro builds it, but cannot draw
+                setattr(law, name, jnp.asarray(getattr(law, name)))

@@ -1,0 +1,68 @@
+"""The joint outcomes of finite sites, counted first and then listed by their index."""
+
+import itertools
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """The values of one site. An entry is an integer from `low` to `high` or, if it has an
+    `event` axis, a vector of counts with such a total."""
+
+    shape: tuple[int, ...]
+    event: tuple[int, ...]
+    low: int
+    high: int
+
+    @property
+    def entries(self) -> int:
+        return math.prod(self.shape) // math.prod(self.event)
+
+    @property
+    def choices(self) -> int:
+        """The outcomes of one entry."""
+        if not self.event:
+            return self.high - self.low + 1
+        (parts,) = self.event
+        return math.comb(self.high + parts, parts) - math.comb(self.low - 1 + parts, parts)
+
+    @property
+    def count(self) -> int:
+        return self.choices**self.entries
+
+    def at(self, index: Array | int) -> Array:
+        """The value with this index, from 0 to `count` − 1. Each entry is one of its digits."""
+        digits = index // self.choices ** np.arange(self.entries) % self.choices
+        entries = jnp.asarray(self._counts)[digits] if self.event else self.low + digits
+        return jnp.reshape(entries, self.shape)
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        """[choice, part], by stars and bars."""
+        bars = self.event[0] - 1
+        cuts = [
+            (-1, *cut, total + bars)
+            for total in range(self.low, self.high + 1)
+            for cut in itertools.combinations(range(total + bars), bars)
+        ]
+        return np.diff(cuts) - 1
+
+
+def count_states(sites: Mapping[str, Outcomes]) -> int:
+    return math.prod(outcomes.count for outcomes in sites.values())
+
+
+def state_at(sites: Mapping[str, Outcomes], index: Array) -> dict[str, Array]:
+    """The joint outcome with this index, from 0 to `count_states` − 1."""
+    values = {}
+    for name, outcomes in sites.items():
+        index, own = divmod(index, outcomes.count)
+        values[name] = outcomes.at(own)
+    return values
