@@ -19,8 +19,8 @@ from jax.flatten_util import ravel_pytree
 from bayesmeta.samplers.chain import PyTree
 
 LEAPFROG_STEPS = 3
-TARGET_ACCEPTANCE = 0.75
-LARGEST_STEP = 0.7  # in standard deviations; three such steps give an independent draw
+TARGET_ACCEPTANCE = 0.85
+LARGEST_STEP = 0.6  # in standard deviations; three such steps give an independent draw
 
 
 class Path(NamedTuple):

@@ -4,9 +4,14 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
+import numpy as np
 from jax import Array
 
+from bayesmeta.core.errors import InputError
+from bayesmeta.core.sampling import require_integer
+
 PyTree = Any
+MAX_STEPS = 2**31 - 1
 
 
 class Sampler(NamedTuple):
@@ -37,13 +42,37 @@ def sample(
     draws: int,
     warmup: int = 0,
 ) -> tuple[PyTree, Any]:
-    """Run one chain, and return its positions and each step's info. `jax.vmap` gives many."""
+    """Run one chain, and return its positions and each step's info. `jax.vmap` gives many.
+
+    Both have a first axis of length `draws`. A chain that diverges is an InputError, except
+    under `jit` or `vmap`, where its values are not known and it is returned as it is.
+    """
+    if not (isinstance(sampler, tuple) and len(sampler) == 2 and all(map(callable, sampler))):
+        raise InputError(f"sampler: expected the pair of functions (init, step), got {sampler!r}")
+    require_integer("draws", draws, 1, MAX_STEPS)
+    require_integer("warmup", warmup, 0, MAX_STEPS)
+    try:
+        warmup_key, draw_key = jax.random.split(key)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"key: expected one key, such as jax.random.key(0): {error}") from None
     sampler = Sampler(*sampler)
 
     def step(state: Any, key: Array) -> tuple[Any, tuple[PyTree, Any]]:
         state, info = sampler.step(key, state, data)
         return state, (state.position, info)
 
-    warmup_key, draw_key = jax.random.split(key)
-    state = advance(warmup_key, sampler, sampler.init(position, data), data, warmup)
-    return jax.lax.scan(step, state, jax.random.split(draw_key, draws))[1]
+    state = sampler.init(position, data)
+    if warmup:
+        state = advance(warmup_key, sampler, state, data, warmup)
+    positions, info = jax.lax.scan(step, state, jax.random.split(draw_key, draws))[1]
+    _require_finite(positions)
+    return positions, info
+
+
+def _require_finite(positions: PyTree) -> None:
+    for leaf in jax.tree.leaves(positions):
+        if not isinstance(leaf, jax.core.Tracer) and not np.isfinite(leaf).all():
+            raise InputError(
+                "the chain diverged to NaN or infinity; try a smaller step_size, and check that "
+                "the gradient is finite"
+            )

@@ -18,7 +18,7 @@ def batch_gradient(loss: Callable[[PyTree, PyTree], Array], batch: int | str = 1
     """
 
     def gradient(key: Array, w: PyTree, samples: PyTree) -> PyTree:
-        if batch != "full":
+        if not isinstance(batch, str):
             chosen = jax.random.randint(key, (batch,), 0, len(jax.tree.leaves(samples)[0]))
             samples = jax.tree.map(lambda leaf: leaf[chosen], samples)
         return jax.grad(loss)(w, samples)
