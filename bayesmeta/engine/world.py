@@ -185,7 +185,7 @@ def _largest(supports: np.ndarray) -> np.ndarray:
 
 
 def _counts_within(allowed: np.ndarray, total: int, steps: int) -> np.ndarray:
-    one = _compositions(total, int(allowed.sum()))
+    one = compositions(total, int(allowed.sum()))
     choices = Sequences(len(one), steps)
     counts = np.zeros((choices.rows, steps, len(allowed)), dtype=np.intp)
     counts[:, :, allowed] = one[choices.members(np.arange(choices.rows))]
@@ -193,7 +193,7 @@ def _counts_within(allowed: np.ndarray, total: int, steps: int) -> np.ndarray:
 
 
 @lru_cache(maxsize=8)
-def _compositions(total: int, parts: int) -> np.ndarray:
+def compositions(total: int, parts: int) -> np.ndarray:
     """[row, part]: every way to write `total` as an ordered sum."""
     left, choices = np.array([total]), []
     for _ in range(parts - 1):
