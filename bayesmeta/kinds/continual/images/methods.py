@@ -1,0 +1,170 @@
+"""DCML and its baselines. Each adapts to a task from a start φ, and then may move φ."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+from jax.flatten_util import ravel_pytree
+
+from bayesmeta.core.problem import Problem
+from bayesmeta.kinds.continual import dcml, detectors
+from bayesmeta.kinds.continual.images import adaptation
+from bayesmeta.kinds.continual.images.adaptation import Descent
+from bayesmeta.kinds.continual.images.network import Weights
+from bayesmeta.kinds.continual.images.stream import Batch
+
+
+class Lesson(NamedTuple):
+    """What a method is told of a task. It never sees the queries."""
+
+    train: Batch
+    task: int  # t, from 1
+    changed: bool  # whether the environment differs from the last one; for the oracle alone
+
+
+class Learnt(NamedTuple):
+    output: Weights  # w_t
+    flagged: Any = False
+
+
+class Method(NamedTuple):
+    """Its first state, and `step(key, state, lesson) -> (state, learnt)`."""
+
+    state: Any
+    step: Callable[[Array, Any, Lesson], tuple[Any, Learnt]]
+
+
+class Adam(NamedTuple):
+    phi: Weights
+    moments: Any
+
+
+class Belief(NamedTuple):
+    """The independent Gaussians of BGD: a mean and a σ for each weight."""
+
+    phi: Weights
+    std: Weights
+
+
+def method(problem: Problem, phi: Weights) -> Method:
+    """The problem's `meta.learner`, starting from φ."""
+    base, meta = problem.base, problem.meta
+    descent = Descent(base.steps, float(base.step_size), base.batch, base.output)
+    match meta.learner:
+        case "dcml":
+            return _dcml(problem, descent, phi)
+        case "cmaml":
+            return _cmaml(descent, phi, float(meta.rate), float(meta.modulation))
+        case "metabgd" | "metacog":
+            mask = None if meta.mask is None else float(meta.mask)
+            return _bgd(descent, phi, float(meta.rate), float(meta.std), meta.samples, mask)
+        case _:
+            adapt = adaptation.adapt_head if meta.learner == "anil" else adaptation.adapt_all
+            return _plain(adapt, descent, phi, keeps_output=meta.learner == "finetune")
+
+
+def _plain(
+    adapt: Callable[..., Weights], descent: Descent, phi: Weights, *, keeps_output: bool
+) -> Method:
+    """MAML and ANIL never move φ. Fine-tuning sets φ ← w_t."""
+
+    def step(key: Array, phi: Weights, lesson: Lesson) -> tuple[Weights, Learnt]:
+        w = adapt(key, descent, phi, lesson.train)
+        return w if keeps_output else phi, Learnt(w)
+
+    return Method(phi, step)
+
+
+_dcml_step = jax.jit(dcml.step)
+
+
+def _dcml(problem: Problem, descent: Descent, phi: Weights) -> Method:
+    """Algorithm 1 on all weights. The base learner's step size comes from β′."""
+    size = sum(leaf.size for leaf in jax.tree.leaves(phi))
+    settings = dcml.settings(problem.base, problem.meta, problem.m, size)
+    rule = problem.detector.type
+    detector = detectors.detector(rule, detectors.numbers(problem.detector), problem.tasks)
+
+    def step(key: Array, both: tuple[dcml.State, Any], lesson: Lesson) -> tuple[Any, Learnt]:
+        state, memory = both
+        now = replace(descent, step_size=float(dcml.base_beta(settings, state)))
+        w = adaptation.adapt_all(key, now, state.phi, lesson.train)
+        before = adaptation.loss(state.phi, lesson.train) if rule == "loss" else None
+        evidence = detectors.Evidence(lesson.task, lesson.changed, before, w)
+        memory, flagged = detector.step(memory, evidence)
+        return (_dcml_step(settings, state, w, flagged)[0], memory), Learnt(w, flagged)
+
+    return Method((dcml.init(settings, phi), detector.init(phi)), step)
+
+
+def _cmaml(descent: Descent, phi: Weights, rate: float, modulation: float) -> Method:
+    """An Adam step on φ along (1 - exp(-λℓ)) ∇ℓ, with ℓ the training loss at w_t."""
+
+    def step(key: Array, state: Adam, lesson: Lesson) -> tuple[Adam, Learnt]:
+        w = adaptation.adapt_all(key, descent, state.phi, lesson.train)
+        loss, gradient = adaptation.loss_and_gradient(w, lesson.train)
+        return adam_step(state, gradient, rate, -jnp.expm1(-modulation * loss)), Learnt(w)
+
+    return Method(adam(phi), step)
+
+
+def adam(phi: Weights) -> Adam:
+    return Adam(phi, optax.scale_by_adam().init(phi))
+
+
+@jax.jit
+def adam_step(state: Adam, gradient: Weights, rate: Any, factor: Any = 1.0) -> Adam:
+    """One step along `factor` times the gradient."""
+    scaled = jax.tree.map(lambda g: factor * g, gradient)
+    direction, moments = optax.scale_by_adam().update(scaled, state.moments)
+    return Adam(jax.tree.map(lambda x, d: x - rate * d, state.phi, direction), moments)
+
+
+def _bgd(
+    descent: Descent, phi: Weights, rate: float, std: float, samples: int, mask: float | None
+) -> Method:
+    """MetaBGD, or with a `mask` MetaCOG, whose meta-gradient is at the initial multipliers."""
+    adapt = adaptation.adapt_all if mask is None else partial(adaptation.adapt_masks, mask=mask)
+    masks = [1.0 if mask is None else mask] * len(phi.blocks)
+
+    def gradient(weights: Weights, train: Batch) -> Weights:
+        _, slope = adaptation.loss_and_gradient(adaptation.masked(weights, masks), train)
+        return adaptation.masked(slope, masks)  # the chain rule
+
+    def step(key: Array, belief: Belief, lesson: Lesson) -> tuple[Belief, Learnt]:
+        adapt_key, *noise_keys = jax.random.split(key, 1 + samples)
+        w = adapt(adapt_key, descent, belief.phi, lesson.train)
+        noises, points = zip(*(perturbed(key, belief) for key in noise_keys), strict=True)
+        gradients = [gradient(point, lesson.train) for point in points]
+        return _bgd_step(belief, noises, gradients, rate, len(lesson.train.labels)), Learnt(w)
+
+    return Method(Belief(phi, jax.tree.map(lambda x: jnp.full_like(x, std), phi)), step)
+
+
+@jax.jit
+def perturbed(key: Array, belief: Belief) -> tuple[Weights, Weights]:
+    """A draw e ~ N(0, I), and φ + σe."""
+    flat, unravel = ravel_pytree(belief.phi)
+    noise = unravel(jax.random.normal(key, flat.shape, flat.dtype))
+    return noise, jax.tree.map(lambda x, s, e: x + s * e, belief.phi, belief.std, noise)
+
+
+@jax.jit
+def _bgd_step(
+    belief: Belief, noises: Sequence[Weights], gradients: Sequence[Weights], rate: Any, m: Any
+) -> Belief:
+    """Bayesian gradient descent, where g is m times the gradient of the mean loss at φ + σe.
+
+    With h = σ mean(g e) / 2: φ ← φ - rate σ² mean(g), and σ ← σ (√(1 + h²) - h).
+    """
+    (phi, unravel), (std, _) = ravel_pytree(belief.phi), ravel_pytree(belief.std)
+    e = jnp.stack([ravel_pytree(noise)[0] for noise in noises])  # [sample, weight]
+    g = m * jnp.stack([ravel_pytree(gradient)[0] for gradient in gradients])
+    h = std * (g * e).mean(axis=0) / 2
+    shrink = jnp.exp(-jnp.arcsinh(h))  # √(1 + h²) - h, which would cancel to 0 for a large h
+    return Belief(unravel(phi - rate * std**2 * g.mean(axis=0)), unravel(std * shrink))
