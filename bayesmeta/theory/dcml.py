@@ -22,20 +22,25 @@ def _learner(name: str) -> Assumptions:
     return {f"the learner is {name}": lambda p: p.base.learner == name}
 
 
+def _unit_loss(p: Any) -> bool:
+    return task_of(p).largest_loss <= 1
+
+
 def _smooth(p: Any) -> bool:
     """The squared loss has smoothness s = 2·scale; the absolute loss has none."""
     return p.loss.name == "squared" and p.base.beta * p.loss.scale <= 1
 
 
-UNIT_LOSS: Assumptions = {"a loss in [0, 1]": lambda p: task_of(p).largest_loss <= 1}
+UNIT_LOSS: Assumptions = {"a loss in [0, 1]": _unit_loss}
 GIBBS = _learner("gibbs") | UNIT_LOSS
 SGD = _learner("sgd") | {"an s-smooth loss, and β ≤ 2/s": _smooth}
 SGLD = _learner("sgld") | UNIT_LOSS
 RLM = _learner("rlm")
 ANY_LEARNER: Assumptions = {
-    "what the learner's own bound needs": lambda p: any(
-        all(met(p) for met in needs.values()) for needs in (GIBBS, SGD, SGLD, RLM)
-    )
+    "a loss in [0, 1] for gibbs and sgld": lambda p: (
+        p.base.learner in ("sgd", "rlm") or _unit_loss(p)
+    ),
+    "an s-smooth loss and β ≤ 2/s for sgd": lambda p: p.base.learner != "sgd" or _smooth(p),
 }
 HOP: Assumptions = {
     "Λ ≥ 1": lambda p: p.span >= 1,

@@ -29,8 +29,8 @@ class Detector(NamedTuple):
 
 
 class RunLengths(NamedTuple):
-    log_probability: Array  # [run length, coordinate]
-    total: Array  # [run length r, coordinate]: the sum of the last r values
+    log_probability: Array  # [coordinate, run length]
+    total: Array  # [coordinate, run length r]: the sum of the last r values
     likeliest: Array
 
 
@@ -60,26 +60,27 @@ def bocd(tasks: int, *, hazard: Any, prior_mean: Any, prior_var: Any, var: Any) 
     Between changes the values are N(μ, var), with μ ~ N(prior_mean, prior_var). A task is flagged
     when the likeliest run length, over all coordinates, falls. The state has 2(T + 1)d numbers.
     """
+    v = 1 / (1 / prior_var + jnp.arange(tasks) / var)  # [run length]: the variance of μ
+    offset, gain = v * prior_mean / prior_var, v / var
+    sharpness, log_width = 1 / (2 * (v + var)), jnp.log(v + var) / 2
 
     def init(phi: PyTree) -> RunLengths:
         x, _ = ravel_pytree(phi)
-        zeros = jnp.zeros((tasks + 1, len(x)), x.dtype)
-        return RunLengths(zeros.at[1:].set(-jnp.inf), zeros, jnp.int32(0))
+        zeros = jnp.zeros((len(x), tasks + 1), x.dtype)
+        return RunLengths(zeros.at[:, 1:].set(-jnp.inf), zeros, jnp.int32(0))
 
     def step(state: RunLengths, seen: Evidence) -> tuple[RunLengths, Array]:
-        x, _ = ravel_pytree(seen.output)
-        before, total = state.log_probability[:-1], state.total[:-1]  # the last is never reached
-        v = 1 / (1 / prior_var + jnp.arange(tasks, dtype=x.dtype)[:, None] / var)
-        mean = v * (prior_mean / prior_var + total / var)
-        joint = before - ((x - mean) ** 2 / (v + var) + jnp.log(v + var)) / 2
-        joint -= joint.max(axis=0)
+        x = ravel_pytree(seen.output)[0][:, None]
+        before, total = state.log_probability[:, :-1], state.total[:, :-1]  # the last is unreached
+        joint = before - sharpness * (x - offset - gain * total) ** 2 - log_width
+        joint -= joint.max(axis=1, keepdims=True)
         weight = jnp.exp(joint)
-        scale = (1 - hazard) / weight.sum(axis=0)
-        grown = (weight * scale).sum(axis=1)
+        scale = (1 - hazard) / weight.sum(axis=1, keepdims=True)
+        grown = (weight * scale).sum(axis=0)
         likeliest = jnp.where(grown.max() > hazard * len(x), grown.argmax() + 1, 0)
         after = RunLengths(
-            jnp.vstack([jnp.full_like(x, jnp.log(hazard)), joint + jnp.log(scale)]),
-            jnp.vstack([jnp.zeros_like(x), total + x]),
+            jnp.hstack([jnp.full_like(x, jnp.log(hazard)), joint + jnp.log(scale)]),
+            jnp.hstack([jnp.zeros_like(x), total + x]),
             likeliest.astype(jnp.int32),
         )
         return after, likeliest < state.likeliest

@@ -16,7 +16,7 @@ from bayesmeta.kinds.excess_risk.task import Task
 from bayesmeta.samplers.chain import Sampler, sample
 from bayesmeta.samplers.metropolis import GibbsState, gibbs
 
-PILOT_CHAINS, PILOT_WARMUP, PILOT_LENGTH = 8, 256, 4096
+PILOT_CHAINS, PILOT_WARMUP, PILOT_LENGTH = 8, 512, 8192
 
 
 class Numbers(NamedTuple):
@@ -75,24 +75,31 @@ def stepped(seed: Any, x: Numbers, shares: Array, steps: Any, squared: bool) -> 
 
 
 def _gibbs(x: Numbers, squared: bool) -> Sampler:
-    """The chain for V. Its target is sharp inside the domain and as wide as the prior outside, so
-    each step draws its size, log-uniformly between those two scales."""
+    """The chain for V, whose target may be sharp inside the domain and is wide outside it.
 
-    def at(step_size: Any) -> Sampler:
-        return gibbs(
-            lambda v, share: share @ _loss(x, squared, _project(x, v), x.points),
-            lambda v, share: -x.prior * ((v - x.start) ** 2).sum() / 2,
-            beta=x.beta,
-            step_size=step_size,
-        )
+    So each step draws its size between those two scales. Half of the proposals also ignore the
+    gradient of the loss: one that follows it is refused wherever it would land on a steep slope.
+    """
+
+    def at(step_size: Any, blind: Any) -> Sampler:
+        def risk(v: Array, share: Array) -> Array:
+            value = share @ _loss(x, squared, _project(x, v), x.points)
+            return jnp.where(blind, jax.lax.stop_gradient(value), value)
+
+        def log_prior(v: Array, share: Array) -> Array:
+            return -x.prior * ((v - x.start) ** 2).sum() / 2
+
+        return gibbs(risk, log_prior, beta=x.beta, step_size=step_size)
 
     def step(key: Array, state: GibbsState, share: Array) -> tuple[GibbsState, Any]:
-        size_key, step_key = jax.random.split(key)
-        # Squaring favours the sharp end, where most of the mass usually is.
-        precision = x.sharpest * (x.prior / x.sharpest) ** (jax.random.uniform(size_key) ** 2)
-        return at(len(x.start) ** (-1 / 3) / precision).step(step_key, state, share)
+        choice_key, step_key = jax.random.split(key)
+        u = jax.random.uniform(choice_key, minval=-1)
+        blind, width = u > 0, jnp.where(u > 0, u, u * u)
+        precision = x.sharpest * (x.prior / x.sharpest) ** width
+        sampler = at(len(x.start) ** (-1 / 3) / precision, blind)
+        return sampler.step(step_key, sampler.init(state.position, share), share)
 
-    return Sampler(at(1.0).init, step)
+    return Sampler(at(1.0, False).init, step)
 
 
 @partial(jax.jit, static_argnames="squared")

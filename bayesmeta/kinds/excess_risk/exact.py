@@ -12,13 +12,14 @@ from bayesmeta.core.errors import TooLarge
 from bayesmeta.core.figure import within
 from bayesmeta.core.numbers import magnitude
 from bayesmeta.core.problem import Problem
+from bayesmeta.engine.world import compositions
 from bayesmeta.kinds.convex.constants import prior_precision
 from bayesmeta.kinds.excess_risk import quadrature, regularised
 from bayesmeta.kinds.excess_risk.task import PRECISE, Task, task_of
 
 # Limits on the terms of a sum: the ways to count the samples, times the number of points.
 MAX_TERMS = 4_000_000
-MAX_BALL_TERMS = 200_000
+MAX_BALL_TERMS = 100_000
 MAX_QUADRATURE_TERMS = 500_000
 NODES = (48, 64)  # the second rule gives the value, and its distance from the first the error
 CHUNK = 4096  # terms at a time
@@ -132,21 +133,10 @@ def _datasets(problem: Problem, ar: Arithmetic, limit: int) -> tuple[np.ndarray,
             f"m: {task.m:,} samples of {size} points need a sum of {magnitude(terms)} terms, and "
             f"the limit is {limit:,}"
         )
-    counts = _compositions(task.m, size)
+    counts = compositions(task.m, size)
     if size == 1:
         return counts, ar.lift([1])
     log_weights = ar.read_log(problem, "task.weights")[task.kept]
     logits = ar.lift(counts) @ log_weights - ar.log_factorial(counts).sum(axis=1)
     chance = ar.exp(logits - ar.max(logits))
     return counts, chance / chance.sum()
-
-
-def _compositions(total: int, parts: int) -> np.ndarray:
-    """Every way to write a total as an ordered sum of whole parts, with axes [way, part]."""
-    found = np.array([[total]])
-    for _ in range(parts - 1):  # split the last part in two
-        ways = found[:, -1] + 1
-        found = found.repeat(ways, axis=0)
-        last = np.arange(len(found)) - (ways.cumsum() - ways).repeat(ways)
-        found = np.column_stack([found[:, :-1], found[:, -1] - last, last])
-    return found

@@ -78,7 +78,9 @@ class Simulated:
         """The mean of values that lie in a range of length `span`."""
         figure = mean_figure(name, values, self.sampling.confidence, float(span))
         diagnostics = {"draws": len(self.draws.excess), **self.learner.diagnostics}
-        return replace(figure, diagnostics=diagnostics)
+        rounding = 1e-12 * abs(figure.value)  # of a cost whose constant part dwarfs its noise
+        low, high = figure.low - rounding, figure.high + rounding
+        return replace(figure, low=low, high=high, diagnostics=diagnostics)
 
 
 def _counts(task: Task, rng: np.random.Generator, datasets: int) -> np.ndarray:

@@ -62,7 +62,7 @@ def _learners(fixed: Mapping[str, Any]) -> tuple[str, ...]:
     return LEARNERS if pinned(fixed, "base.steps") is None else STEPPING
 
 
-def _points(d: int, radius: Fraction) -> st.SearchStrategy[list[Fraction]]:
+def _points(d: int, radius: Fraction) -> st.SearchStrategy[list[Any]]:
     """Points of the domain, many on its edge."""
     if d == 1:
         return st.sampled_from([[radius * x] for x in LINE])

@@ -63,7 +63,8 @@ class Task:
     def minimisers(self) -> tuple[np.ndarray, np.ndarray]:
         """The ends of the segment on which the risk is least: the mean, or the medians."""
         if self.squared:
-            return (self.weights @ self.points,) * 2
+            mean = self.weights @ self.points
+            return mean, mean
         below = list(zip(accumulate(self.weights), self.points, strict=True))
         return (
             next(point for mass, point in below if 2 * mass >= 1),

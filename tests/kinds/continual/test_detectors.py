@@ -16,13 +16,13 @@ def watch(name, numbers, changed=False, losses=0.0):
     """The states after each task, and the tasks that were flagged."""
     tasks = np.arange(len(VALUES)) + 1
     seen = Evidence(*np.broadcast_arrays(tasks, changed, losses), {"w": VALUES})
-    init, step = detector(name, numbers, len(VALUES))
 
     def one(state, evidence):
         state, flagged = step(state, evidence)
         return state, (state, flagged)
 
     with jax.enable_x64(True):
+        init, step = detector(name, numbers, len(VALUES))
         states, flags = jax.device_get(jax.lax.scan(one, init({"w": jnp.zeros(2)}), seen)[1])
     return states, tasks[flags].tolist()
 
@@ -48,7 +48,7 @@ def by_segmentations(values):
 def test_bocd_matches_a_direct_sum_over_segmentations():
     states, flagged = watch("bocd", BOCD)
     laws = np.array([[by_segmentations(x[: t + 1]) for x in VALUES.T] for t in range(len(VALUES))])
-    assert np.exp(states.log_probability) == pytest.approx(laws.transpose(0, 2, 1), abs=1e-12)
+    assert np.exp(states.log_probability) == pytest.approx(laws, abs=1e-12)
     falls = np.diff(laws.sum(axis=1).argmax(axis=1), prepend=0) < 0
     assert flagged == (np.flatnonzero(falls) + 1).tolist()
     assert 4 in flagged

@@ -96,6 +96,11 @@ def test_detectors_meet_the_same_streams_and_seeds_differ():
     assert (simulated({}, seed=1).values("changes") != changes).any()
 
 
+def test_a_stream_has_no_exact_method():
+    with pytest.raises(bm.InputError, match="can only be simulated"):
+        bm.check(GAUSSIAN, method="exact")
+
+
 def test_batches_hold_each_run_once():
     losses = simulated({"runs": 399}).values("aer")
     assert len(losses) == len(set(losses)) == 399

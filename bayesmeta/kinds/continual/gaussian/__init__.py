@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from bayesmeta.core.errors import InputError
 from bayesmeta.core.kind import Experiment
 from bayesmeta.core.problem import Problem
 from bayesmeta.core.sampling import Sampling
@@ -15,6 +16,8 @@ __all__ = ["problems", "read", "run", "simulate"]
 def simulate(problem: Problem, sampling: Sampling) -> Any:
     from bayesmeta.kinds.continual.gaussian.simulation import Simulated
 
+    if sampling.method == "exact":
+        raise InputError("method: a stream of tasks can only be simulated; use --method mcmc")
     return Simulated(problem, sampling)
 
 

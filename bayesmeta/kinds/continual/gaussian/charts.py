@@ -21,15 +21,16 @@ def charts(settings: Settings, trace: Trace) -> list[Chart]:
 def _tracking(run: Trace, slots: Slots, t: np.ndarray, marks: tuple[Marks, ...]) -> Chart:
     def layers(x: int | None, y: int) -> list[Series]:
         """Coordinate y against coordinate x, or against time."""
-        best = slots.at_tasks(slots.phi)[:, 0]
+
+        def pair(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            return t if x is None else points[x], points[y]
+
+        best = pair(slots.at_tasks(slots.phi)[:, 0])
         return [
-            Series(label, t if x is None else points[x], points[y], style=style)
-            for label, points, style in (
-                ("output w", run.w, "points"),
-                ("true centre", run.centre, "line"),
-                ("tracked centre φ", run.phi, "line"),
-                ("best φ of the slot", best, "line" if x is None else "crosses"),
-            )
+            Series("output w", *pair(run.w), style="points"),
+            Series("true centre", *pair(run.centre)),
+            Series("tracked centre φ", *pair(run.phi)),
+            Series("best φ of the slot", *best, style="line" if x is None else "crosses"),
         ]
 
     panels = [Panel("task", "coordinate 1", layers(None, 0), marks, "The centre over time")]
@@ -48,8 +49,9 @@ def _over_time(run: Trace, slots: Slots, t: np.ndarray, marks: tuple[Marks, ...]
     ]
     cost = slots.settings.cost
     base, meta = Series("β", t, cost.base_beta(run.beta)), Series("γκ", t, run.rate * cost.kappa)
+    scale = "log" if run.test_loss.all() else "linear"
     panels = [
-        Panel("task", "test loss", losses, marks, "Test loss", yscale="log"),
+        Panel("task", "test loss", losses, marks, "Test loss", yscale=scale),
         Panel("task", "bound", estimates, marks, "AER bounds on the tasks so far", yscale="log"),
         Panel("task", "β", [base], marks, "Learning rate of the base learner"),
         Panel("task", "γκ", [meta], marks, "Learning rate of the meta learner", yscale="log"),

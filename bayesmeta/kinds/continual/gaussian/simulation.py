@@ -42,8 +42,8 @@ class Simulated:
 
     def traces(self) -> Iterator[Trace]:
         p = self.problem
-        most = min(BATCH, MAX_RUN_NUMBERS // (p.tasks * len(p.stream.start)))
-        batches, size = _even_parts(p.runs, most)
+        fitting = MAX_RUN_NUMBERS // (max(p.tasks, MIN_BLOCK) * len(p.stream.start))
+        batches, size = _even_parts(p.runs, min(max(fitting, 1), BATCH))
         for i in range(batches):
             rngs = np.random.default_rng([self.sampling.seed, i]).spawn(3)
             trace = _trace(p, self.settings, rngs, size, f"Runs, batch {i + 1} of {batches}")
