@@ -74,12 +74,20 @@ def show_checks(checks: Mapping[str, Check], vocabulary: Mapping[str, Quantity])
         return [id, check.verdict, wording.amount(check.lhs), wording.amount(check.rhs), note]
 
     table(("claim", "verdict", "left", "right", ""), (row(*item) for item in checks.items()))
+    _show_readings(id for id, check in checks.items() if check.verdict == "violated")
     if any(check.vacuous for check in checks.values()):
         print("\nA vacuous bound exceeds the largest value that its left side could take.")
     used = {name: f for check in checks.values() for name, f in check.quantities.items()}
     if sampled := {name: f for name, f in used.items() if f.confidence is not None}:
         print()
         show_figures(sampled, vocabulary)
+
+
+def _show_readings(failed: Iterable[str]) -> None:
+    """Where a reconstructed statement fails, say that the paper's own is not what was refuted."""
+    for id in failed:
+        if id.startswith("dcml."):
+            print(f"\n{id}: our reconstruction is refuted under this reading.")
 
 
 def show_claims(claims: Mapping[str, Claim]) -> None:
@@ -101,6 +109,7 @@ def show_verifications(results: Mapping[str, Verification]) -> None:
     table(
         ("claim", "verdict", "decided", "max ratio", ""), (row(*item) for item in results.items())
     )
+    _show_readings(id for id, result in results.items() if result.verdict == "refuted")
     tally = Counter(result.verdict for result in results.values())
     surprises = sum(result.verdict != result.expected for result in results.values())
     counts = ", ".join(f"{count} {verdict}" for verdict, count in sorted(tally.items()))
