@@ -148,7 +148,7 @@ def _hamiltonian(key: Array, target: Callable, step: Array, position: PyTree) ->
     jitter, test = jax.random.uniform(uniform_key, (2,), x.dtype)
     step = step * (0.5 + jitter)  # one size suits neither every dataset nor every period
 
-    def leap(carry: tuple, weights: tuple[Array, Array]) -> tuple[tuple, tuple]:
+    def leap(carry: tuple, weights: tuple) -> tuple[tuple, tuple]:
         (y, p, first), (kick, drift, is_first) = carry, weights
         scores, gradient = jax.value_and_grad(lambda y: target(restore(y)), has_aux=True)(y)
         p = p + kick * step * gradient

@@ -5,6 +5,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.core import Tracer
 
 from bayesmeta.core.errors import InputError
 
@@ -16,7 +17,7 @@ def require_function(name: str, function: object, arguments: str) -> None:
 
 def require_size(name: str, value: Any, *, zero: bool = False) -> None:
     """Refuse anything but one finite number above 0 or, with `zero`, at least 0."""
-    number = value if isinstance(value, jax.core.Tracer) else np.asarray(value)
+    number = value if isinstance(value, Tracer) else np.asarray(value)
     fits = number.shape == () and number.dtype.kind in "iufV"  # V is bfloat16
     if fits and isinstance(number, np.ndarray):
         fits = np.isfinite(number) and (number >= 0 if zero else number > 0)
@@ -29,7 +30,7 @@ def as_position(position: Any) -> Any:
     """The pytree with every leaf a float array. Floats keep their precision."""
 
     def as_floats(leaf: Any) -> jax.Array:
-        known = leaf if isinstance(leaf, jax.core.Tracer) else np.asarray(leaf)
+        known = leaf if isinstance(leaf, Tracer) else np.asarray(leaf)
         if known.dtype.kind not in "biufV":
             raise InputError(f"position: expected real numbers, got {leaf!r}")
         if isinstance(known, np.ndarray) and not np.isfinite(known).all():

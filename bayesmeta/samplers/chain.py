@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 from jax import Array
+from jax.core import Tracer
 
 from bayesmeta.core.errors import InputError
 from bayesmeta.core.sampling import require_integer
@@ -71,7 +72,7 @@ def sample(
 
 def _require_finite(positions: PyTree) -> None:
     for leaf in jax.tree.leaves(positions):
-        if not isinstance(leaf, jax.core.Tracer) and not np.isfinite(leaf).all():
+        if not isinstance(leaf, Tracer) and not np.isfinite(leaf).all():
             raise InputError(
                 "the chain diverged to NaN or infinity; try a smaller step_size, and check that "
                 "the gradient is finite"

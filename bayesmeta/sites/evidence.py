@@ -105,9 +105,10 @@ def annealed(task: Task) -> Estimator | None:
         return None
     path = integrand.path()
     temperatures = int(np.clip(TEMPERATURE_CELLS // integrand.graph.size, *TEMPERATURES))
-    datasets = {name: task.data.examples[name][:TUNING_DRAWS] for name in integrand.known}
+    data_key, tuning_key = jax.random.split(jax.random.fold_in(task.own.key, 2))
+    datasets = task.data.map(lambda keys, values: values, data_key, TUNING_DRAWS)
     tune = jax.jit(lambda key, data: annealing.tune(key, path, data, temperatures=temperatures))
-    schedule = tune(jax.random.fold_in(task.own.key, 2), datasets)
+    schedule = tune(tuning_key, datasets)
 
     def estimate(key: Array, values: Values) -> dict[Side, Array]:
         if not task.has_posterior:
@@ -172,8 +173,11 @@ def _close_enough(task: Task, estimator: Estimator, pilot: Mapping[Side, np.ndar
         return False
     if task.has_posterior:
         gap = np.mean(pilot["above"] - pilot["below"])
-    else:  # the gap of a log-normal weight is its variance, which a second run shows
-        gap = np.mean((task.data.pilot(estimator, repeat=1)["below"] - pilot["below"]) ** 2) / 2
+    else:
+        # The gap of a log-normal weight is its variance, which a second run shows. On another
+        # model's draws both runs can miss the same mass, so that is far too hopeful.
+        again = task.data.pilot(estimator, repeat=1)["below"]
+        gap = 20 * np.mean((again - pilot["below"]) ** 2) / 2
     # The summands of an information spread by about one nat for each root of a dimension.
     dimension = sum(task.own.graph.sites[name].size for name in task.integrand.factor.latent)
     return bool(gap <= max(NEGLIGIBLE_GAP, 2 * (dimension / task.data.count) ** 0.5))

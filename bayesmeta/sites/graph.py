@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from jax.core import Tracer
 from jax.extend.core import Literal
 
 from bayesmeta.core.errors import TooLarge
@@ -155,7 +156,7 @@ def _traits(trace: Trace, name: str) -> dict[str, Any]:
     if law is None:
         return traits | {"discrete": value.dtype.kind in "biu"}
     low, high = extent(law)
-    if not isinstance(low, jax.core.Tracer) and not isinstance(high, jax.core.Tracer):
+    if not isinstance(low, Tracer) and not isinstance(high, Tracer):
         traits["extent"] = float(np.min(low)), float(np.max(high))
     return traits | {
         "sampled": True,

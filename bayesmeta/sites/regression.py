@@ -43,7 +43,7 @@ class Regression(NamedTuple):
         return -(noise**2).sum(axis=-1) / 2 - np.log(np.diag(self.root) * np.sqrt(2 * np.pi)).sum()
 
     def _mean(self, features: Array) -> Array:
-        return self.intercept + jnp.matmul(features, self.slopes, precision="highest")
+        return jnp.matmul(features, self.slopes, precision="highest") + self.intercept
 
 
 def regress(target: np.ndarray, features: np.ndarray) -> Regression | None:

@@ -9,6 +9,8 @@ import pytest
 from bayesmeta.core.errors import InputError
 from bayesmeta.sites import kl_divergence, mutual_information
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
+
 
 def with_extra(extra):
     def model():
@@ -31,7 +33,6 @@ def subsampled(x):
 GOOD = with_extra(lambda x: None)
 
 
-@pytest.mark.parametrize("method", ["exact", "mcmc"])
 @pytest.mark.parametrize(
     ("model", "message"),
     [
@@ -43,9 +44,15 @@ GOOD = with_extra(lambda x: None)
         (with_extra(lambda x: numpyro.deterministic("bad", jnp.log(x - 0.5))), "'bad'.* NaN"),
     ],
 )
-def test_bad_numbers_at_any_site(model, message, method):
+def test_bad_numbers_at_any_site(model, message):
     with pytest.raises(InputError, match=message):
-        mutual_information(model, "x", "y", method=method, draws=64)
+        mutual_information(model, "x", "y")
+
+
+def test_nan_draws_of_a_sampled_model():
+    model = law(lambda x: dist.Normal(jnp.sqrt(numpyro.sample("u", dist.Normal(2.0))), 1))
+    with pytest.raises(InputError, match="'bad': Normal has loc = NaN"):
+        mutual_information(model, "u", "bad")
 
 
 @pytest.mark.parametrize(

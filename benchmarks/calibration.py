@@ -1,0 +1,189 @@
+"""How often the 99% intervals of `mutual_information` and `kl_divergence` hold the truth.
+
+    python benchmarks/calibration.py
+
+Each problem's estimators are fitted and compiled once, and then give many intervals from fresh
+draws. Beside them is a nearest-neighbour estimate, with its spread over five samples.
+"""
+
+import math
+import sys
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import numpyro
+import numpyro.distributions as dist
+from scipy import integrate, special, stats
+from scipy.spatial import KDTree
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from bayesmeta.sites import evidence
+from bayesmeta.sites.divergence import divergence_estimator
+from bayesmeta.sites.estimators import Source
+from bayesmeta.sites.graph import read_graph
+from bayesmeta.sites.information import Question, information_estimator
+
+CONFIDENCE, TARGET = 0.99, 0.97
+INTERVALS, DRAWS = 30, 512
+NEIGHBOURS, NEIGHBOUR_DRAWS, NEIGHBOUR_REPEATS = 3, 2000, 5
+X, Y = frozenset("x"), frozenset("y")
+
+
+class Case(NamedTuple):
+    """I(x; y) of `model` or, given `other`, the divergence between their laws of y."""
+
+    name: str
+    truth: float
+    model: Any
+    other: Any = None
+    methods: Any = evidence.METHODS
+
+
+def channel(prior, likelihood):
+    return lambda: numpyro.sample("y", likelihood(numpyro.sample("x", prior())))
+
+
+def gaussian(dimension, information):
+    variance = math.exp(-2 * information / dimension)
+    return channel(
+        lambda: dist.Normal().expand([dimension]),
+        lambda x: dist.Normal((1 - variance) ** 0.5 * x, variance**0.5),
+    )
+
+
+def coins(a, b):
+    return channel(lambda: dist.Beta(a, b), lambda x: dist.Binomial(10, x))
+
+
+def integral(function, low, high):
+    return integrate.quad(function, low, high, limit=200)[0]
+
+
+def noisy_information(centres, weights, noise):
+    """I(x; x + Gaussian noise), for an x that takes the values `centres`."""
+
+    def density(y):
+        return weights @ stats.norm.pdf(y, centres, noise)
+
+    ends = centres.min() - 8 * noise, centres.max() + 8 * noise
+    return integral(lambda y: special.entr(density(y)), *ends) - stats.norm.entropy(0, noise)
+
+
+def cases():
+    heads = stats.betabinom.pmf(range(11), 10, 2, 2)
+    coin = integral(lambda p: stats.beta.pdf(p, 2, 2) * stats.binom.entropy(10, p), 0, 1)
+    count = integral(lambda r: stats.gamma.pdf(r, 3, scale=2) * stats.poisson.entropy(r), 0, 80)
+    grid = np.linspace(-6, 6, 2401)
+    beta, skewed = stats.beta(2, 2), stats.beta(2, 5)
+    return [
+        Case("Gaussian, 16 dimensions", 8 * math.log(4 / 3), gaussian(16, 8 * math.log(4 / 3))),
+        Case("Gaussian, 25 dimensions", 10, gaussian(25, 10)),
+        Case("a coin's bias, ten flips", stats.entropy(heads) - coin, coins(2.0, 2.0)),
+        Case(
+            "Gamma rate, Poisson count",
+            stats.nbinom.entropy(3, 1 / 3) - count,
+            channel(lambda: dist.Gamma(3.0, 0.5), dist.Poisson),
+        ),
+        Case(
+            "uniform below a uniform",
+            np.euler_gamma,
+            channel(dist.Uniform, lambda x: dist.Uniform(0, x)),
+        ),
+        Case("Cauchy plus Cauchy", math.log(2), channel(dist.Cauchy, dist.Cauchy)),
+        Case(
+            "a rare bit in noise",
+            noisy_information(np.array([0, 5]), np.array([0.995, 0.005]), 1),
+            channel(lambda: dist.Bernoulli(0.005), lambda x: dist.Normal(5 * x, 1)),
+        ),
+        Case(
+            "a square in noise, by annealing",
+            noisy_information(grid**2, special.softmax(-(grid**2) / 2), 0.3),
+            channel(dist.Normal, lambda x: dist.Normal(x**2, 0.3)),
+            methods=[evidence.annealed],
+        ),
+        Case(
+            "KL of two Beta laws",
+            integral(lambda p: special.rel_entr(beta.pdf(p), skewed.pdf(p)), 0, 1),
+            lambda: numpyro.sample("y", dist.Beta(2.0, 2.0)),
+            lambda: numpyro.sample("y", dist.Beta(2.0, 5.0)),
+        ),
+        Case(
+            "KL of two scale mixtures",
+            integral(lambda y: special.rel_entr(*stats.lomax.pdf(y, [2, 5])), 0, np.inf),
+            channel(lambda: dist.Gamma(2.0), dist.Exponential),
+            channel(lambda: dist.Gamma(5.0), dist.Exponential),
+        ),
+    ]
+
+
+def points(source, name, repeat):
+    """[draw, coordinate], with ties broken, as nearest neighbours need."""
+    x = source.examples[name][repeat * NEIGHBOUR_DRAWS :][:NEIGHBOUR_DRAWS]
+    x = x.reshape(NEIGHBOUR_DRAWS, -1)
+    return x + 1e-9 * np.random.default_rng([repeat, ord(name)]).normal(size=x.shape)
+
+
+def neighbour_information(x, y):
+    """The estimator of Kraskov, Stögbauer and Grassberger."""
+    both = np.hstack([x, y])
+    radii = np.nextafter(KDTree(both).query(both, [NEIGHBOURS + 1], p=np.inf)[0][:, 0], 0)
+    counts = [KDTree(z).query_ball_point(z, radii, p=np.inf, return_length=True) for z in (x, y)]
+    return special.digamma([NEIGHBOURS, len(x)]).sum() - special.digamma(counts).sum(axis=0).mean()
+
+
+def neighbour_divergence(p, q):
+    """The estimator of Wang, Kulkarni and Verdú."""
+    own, other = KDTree(p).query(p, [NEIGHBOURS + 1])[0], KDTree(q).query(p, [NEIGHBOURS])[0]
+    return p.shape[1] * np.log(other / own).mean() + math.log(len(q) / (len(p) - 1))
+
+
+def study(case, key):
+    """Print the row of a case, and return how many of its intervals held the truth."""
+    p_key, q_key, *keys = jax.random.split(key, 2 + INTERVALS)
+    p, repeats = Source(read_graph(case.model), DRAWS, p_key), range(NEIGHBOUR_REPEATS)
+    if case.other is None:
+        estimate = information_estimator(p, Question(X, Y), CONFIDENCE, case.methods)
+        near = [neighbour_information(points(p, "x", i), points(p, "y", i)) for i in repeats]
+    else:
+        q = Source(read_graph(case.other), DRAWS, q_key)
+        estimate = divergence_estimator(p, q, Y, CONFIDENCE)
+        near = [neighbour_divergence(points(p, "y", i), points(q, "y", i)) for i in repeats]
+    ends = np.array([(figure.low, figure.high) for figure in map(estimate, keys)])
+    covered = int(np.sum((ends[:, 0] <= case.truth) & (case.truth <= ends[:, 1])))
+    interval = "[{:.3f}, {:.3f}]".format(*np.median(ends, axis=0))
+    print(
+        f"{case.name:<33}{case.truth:7.3f}{interval:>19}{covered:6}/{INTERVALS}"
+        f"{np.mean(near):12.3f} ± {np.std(near, ddof=1):.3f}",
+        flush=True,
+    )
+    return covered
+
+
+def fifty_nats():
+    """A task in 42 dimensions and ten samples of it, by annealing alone."""
+    model = channel(
+        lambda: dist.Normal().expand([42]), lambda x: dist.Normal(x, 1).expand([10, 42])
+    )
+    start = time.process_time()
+    source = Source(read_graph(model), 1536, jax.random.key(1))
+    estimate = information_estimator(source, Question(X, Y), CONFIDENCE, [evidence.annealed])
+    figure = estimate(jax.random.key(2))
+    print(
+        f"\nBy annealing, {21 * math.log(11):.3f} nats are in [{figure.low:.2f}, {figure.high:.2f}]"
+        f", of width {figure.high - figure.low:.2f} (target 2), in "
+        f"{time.process_time() - start:.0f} CPU seconds with compiling (target 30)"
+    )
+
+
+if __name__ == "__main__":
+    print(f"Intervals at {CONFIDENCE:.0%} from {DRAWS} draws each, in nats")
+    print(f"{'problem':<33}{'truth':>7}{'median interval':>19}{'covered':>9}{'neighbours':>20}")
+    with jax.enable_x64(True):
+        held = [study(case, jax.random.key(i)) for i, case in enumerate(cases())]
+        total = INTERVALS * len(held)
+        print(f"\n{sum(held)} of {total} cover: {sum(held) / total:.1%} (target {TARGET:.0%})")
+        fifty_nats()
+    sys.exit(sum(held) < TARGET * total)
