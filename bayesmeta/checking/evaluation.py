@@ -59,14 +59,26 @@ class Evaluation:
             raise TooLarge(str(found))
         return found
 
-    def require(self, name: str) -> Figure:
-        """The figure of a quantity whose size is a reason to refuse the problem."""
-        try:
-            return self.figure(name)
-        except TooLarge as error:
-            offer = self.kind.quantities[name].sampled and not self.is_sampled(name)
-            cure = "; use --method mcmc to sample it" if offer else ""
-            raise TooLarge(f"{name}: {error}{cure}") from None
+    def require(self, names: Iterable[str]) -> None:
+        """Compute quantities whose size is a reason to refuse the problem."""
+        vocabulary = self.kind.quantities
+        for name in track(sorted(names, key=lambda n: not vocabulary[n].costliest), "quantities"):
+            try:
+                self.figure(name)
+            except TooLarge as error:
+                offer = vocabulary[name].sampled and not self.is_sampled(name)
+                cure = "; use --method mcmc to sample it" if offer else ""
+                raise TooLarge(f"{name}: {error}{cure}") from None
+
+    def affordable(self, names: Sequence[str]) -> tuple[dict[str, Figure], dict[str, str]]:
+        """The figures that can be had, and the reason for skipping each of the others."""
+        figures, skipped = {}, {}
+        for name in track(names, "quantities"):
+            try:
+                figures[name] = self.figure(name)
+            except TooLarge as error:
+                skipped[name] = str(error)
+        return figures, skipped
 
     def ball(self, name: str, precision: int, *, patient: bool) -> Any:
         """The quantity as a ball or `math.inf`; as its Figure, if it has no rule in balls."""
@@ -160,17 +172,10 @@ def compute(
 ) -> tuple[dict[str, Figure], dict[str, str]]:
     """The figures of the named or listed quantities, and the reason for each one skipped."""
     problem, vocabulary = evaluation.problem, evaluation.kind.quantities
-    figures, skipped = {}, {}
     with blaming(source_of(problem)):
-        for name in track(_wanted(problem, names), "quantities"):
-            if names is None and vocabulary[name].optional:
-                try:
-                    figures[name] = evaluation.figure(name)
-                except TooLarge as error:
-                    skipped[name] = str(error)
-            else:
-                figures[name] = evaluation.require(name)
-    return figures, skipped
+        wanted = _wanted(problem, names)
+        evaluation.require([n for n in wanted if names is not None or not vocabulary[n].optional])
+        return evaluation.affordable(wanted)
 
 
 def _wanted(problem: Problem, names: str | Iterable[str] | None) -> Sequence[str]:

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from bayesmeta.checking.evaluation import Evaluation, listed
+from bayesmeta.checking.evaluation import Evaluation, compute, listed
 from bayesmeta.checking.verdicts import Check, Judge
 from bayesmeta.core.errors import InputError, TooLarge
 from bayesmeta.core.figure import Figure
@@ -53,19 +53,15 @@ def computed(problem: Problem, claims: Mapping[str, Claim], sampling: Sampling) 
 
 def _computed(problem: Problem, claims: Mapping[str, Claim], sampling: Sampling) -> Point:
     kind, judge = kind_of(problem), Judge(problem, claims, sampling)
-    figures, skipped = {}, {}
     if kind.run is not None:
-        figures.update(kind.run(problem, sampling).results)
+        figures, skipped = kind.run(problem, sampling).results, {}
+    elif not claims:
+        figures, skipped = compute(Evaluation(problem, sampling), None)
     else:
-        evaluation = judge.evaluation if claims else Evaluation(problem, sampling)
-        for name in listed(problem):
-            if not kind.quantities[name].optional:
-                figures[name] = evaluation.require(name)
-            elif not claims or name in judge.names:
-                try:
-                    figures[name] = evaluation.figure(name)
-                except TooLarge as error:
-                    skipped[name] = str(error)
+        central = [name for name in listed(problem) if not kind.quantities[name].optional]
+        used = [name for name in listed(problem) if name in central or name in judge.names]
+        judge.evaluation.require(central)
+        figures, skipped = judge.evaluation.affordable(used)
     checks = judge.all(certify=False)
     return Point(
         {name: replace(figure, draws=None) for name, figure in figures.items()},

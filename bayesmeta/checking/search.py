@@ -17,6 +17,7 @@ from bayesmeta.checking.trials import Trial, tried
 from bayesmeta.checking.verdicts import ratio
 from bayesmeta.core.arithmetic import Arithmetic
 from bayesmeta.core.errors import InputError, TooLarge
+from bayesmeta.core.kind import Kind
 from bayesmeta.core.problem import Problem, kind_of, lookup, read
 from bayesmeta.core.progress import track
 from bayesmeta.kinds import kind_named
@@ -55,11 +56,11 @@ def _most_promising(trials: Iterable[Trial]) -> list[Problem]:
 def _proposals(
     claim: Claim, known: list[Problem], seed: int, pins: Mapping[str, Any] | None
 ) -> Iterator[Problem]:
-    from bayesmeta.checking.climbing import climbed
-
     if pins is not None:
         for problem in known[:ENLARGED]:
             yield from _enlarged(claim, problem)
+    from bayesmeta.checking.climbing import climbed
+
     templates = [] if pins is None else _templates(claim, known, pins)
     for template in track(templates or known[:OWN_SHAPES], "shapes"):
         landscape, assumed = kind_of(template).landscape, conditions(claim, template)
@@ -85,17 +86,25 @@ def _pinned(key: str, pins: Mapping[str, Any]) -> bool:
 def _templates(claim: Claim, known: list[Problem], pins: Mapping[str, Any]) -> list[Problem]:
     """The kinds' templates that meet the claim's assumptions, and on which it could fail."""
     names = dict.fromkeys(problem.kind for problem in known) if pins else claim.kinds
-    kinds = [kind for kind in map(kind_named, names) if kind.landscape]
 
-    def usable(kind: Any) -> Iterator[Problem]:
-        for keys in kind.landscape.templates():
+    def usable(kind: Kind, variants: Sequence[Mapping[str, Any]]) -> Iterator[Problem]:
+        for keys in variants:
             with contextlib.suppress(InputError):  # the pins do not fit this shape
                 problem = read(kind, {"kind": kind.name, **keys}).replace(pins)
                 if _height(claim, problem) > -math.inf:
                     yield problem
 
-    turns = itertools.chain(*itertools.zip_longest(*map(usable, kinds)))
-    return list(dict.fromkeys(filter(None, turns)))[:MAX_SHAPES]
+    by_kind = [
+        _in_turn([usable(kind, variants) for variants in kind.landscape.templates()])
+        for kind in map(kind_named, names)
+        if kind.landscape
+    ]
+    return list(dict.fromkeys(_in_turn(by_kind)))[:MAX_SHAPES]
+
+
+def _in_turn(groups: Iterable[Iterable[Problem]]) -> Iterator[Problem]:
+    """The first of each group, then the second of each, and so on."""
+    return filter(None, itertools.chain(*itertools.zip_longest(*groups)))
 
 
 def _height(claim: Claim, problem: Problem) -> float:

@@ -42,6 +42,23 @@ class Check:
     quantities: Mapping[str, Figure] = field(default_factory=dict, repr=False)
 
 
+class _Table(dict[str, Check]):
+    """A dict of checks that reads as a table at the prompt."""
+
+    def __repr__(self) -> str:
+        def side(figure: Figure | None) -> str:
+            if figure is None or figure.confidence is None:
+                return "" if figure is None else f"{figure.value:.6g}"
+            return f"[{figure.low:.4g}, {figure.high:.4g}]"
+
+        rows = [("claim", "verdict", "left", "right", "")] + [
+            (id, c.verdict, side(c.lhs), side(c.rhs), c.reason or "vacuous" * c.vacuous)
+            for id, c in self.items()
+        ]
+        widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
 def ratio(check: Check) -> float | None:
     """Left side over right, where the check is decided and the quotient means something."""
     if check.lhs is None or check.rhs is None or check.verdict == "inconclusive":
@@ -64,7 +81,7 @@ def check(problem: Problem, claims: Selection = "*", **sampling: Any) -> dict[st
     require_problem(problem)
     chosen = select(claims, kind=problem.kind)
     checks = Judge(problem, chosen, Sampling(**sampling)).all(certify=True)
-    return {id: checks[id] for id in _tightest_first(chosen, checks)}
+    return _Table({id: checks[id] for id in _tightest_first(chosen, checks)})
 
 
 class Judge:
@@ -93,9 +110,7 @@ class Judge:
                 runs = kind.runs(evaluation.simulated)
                 each = [Evaluation(evaluation.problem, evaluation.sampling, run) for run in runs]
                 return {id: self._worst(id, each) for id in track(self.claims, "claims")}
-            for name in track(self.names, "quantities"):
-                if not kind.quantities[name].optional:
-                    evaluation.require(name)
+            evaluation.require(name for name in self.names if not kind.quantities[name].optional)
             return {id: self._confirmed(id, certify) for id in track(self.claims, "claims")}
 
     def _worst(self, id: str, runs: list[Evaluation]) -> Check:

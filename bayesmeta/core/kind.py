@@ -43,6 +43,7 @@ class Quantity:
     # What the rounding error of `exact` is relative to, besides the value itself.
     scale: Callable[[Problem], float] = lambda problem: 1.0
     listed: bool = True  # whether `quantities` gives it without being asked
+    costliest: bool = False  # whether it is computed first, so that a refusal precedes the work
     optional: bool = False  # whether, unasked and too large, it is skipped instead of refused
 
 
@@ -68,7 +69,8 @@ class Tunable:
 class Landscape:
     """How the counterexample search moves through the problems of a kind."""
 
-    templates: Callable[[], Iterable[Mapping[str, Any]]]  # small problems that fix shapes and zeros
+    # Small problems that fix a shape and its zeros: for each shape, variants for the assumptions.
+    templates: Callable[[], Sequence[Sequence[Mapping[str, Any]]]]
     tunables: Callable[[Problem], Sequence[Tunable]]
     smaller: Callable[[Problem], Iterable[Mapping[str, Any]]]  # changes that drop one part
     sizes: Sequence[str]  # the keys that a rate depends on

@@ -111,7 +111,6 @@ class Multisets:
         holds P(x, one sequence y_1:j | the members not yet summed), and sums out one more member.
         """
         outputs = Multisets(channel.shape[-1], self.size)
-        self._require_recursion(ar, len(channel), outputs)
         state, mix = outcome.T[:, :, None], channel.transpose(0, 2, 1)  # [x, row, h], [x, y, kind]
         for grown, level in zip(self._grown[::-1], outputs._levels[1:], strict=True):
             step = len(grown) if ar.traced else max(1, BLOCK // (state[:, 0].size * self.kinds))
@@ -123,16 +122,17 @@ class Multisets:
         one = state[:, 0]
         return -(ar.exp(outputs.log_orders(ar)) * one * ar.log(one)).sum()
 
-    def _require_recursion(self, ar: Arithmetic, outcomes: int, outputs: "Multisets") -> None:
-        if self.size * np.log10(outputs.kinds) > 280:
+    def joint_cost(self, outcomes: int, values: int) -> tuple[int, int]:
+        """The cells and the work of `joint_entropy`, for X and Y with so many values."""
+        outputs = Multisets(values, self.size)
+        if self.size * np.log10(values) > 280:
             raise TooLarge("the problem is too large to compute exactly: one sequence underflows")
         widest = max(
-            cost.multisets(self.kinds, self.size - j) * cost.multisets(outputs.kinds, j)
+            cost.multisets(self.kinds, self.size - j) * cost.multisets(values, j)
             for j in range(self.size + 1)
         )
         work = outcomes * self.kinds * cost.multisets(self.kinds + outputs.kinds, self.size)
-        cells = max(widest * outcomes // 3, outputs.cells(outcomes))
-        cost.require(ar, "the joint outputs of n tasks", cells=cells, work=work)
+        return max(widest * outcomes // 3, outputs.cells(outcomes)), work
 
 
 def _summed_out(ar: Arithmetic, state: Any, mix: Any, grown: np.ndarray, level: _Level) -> Any:
@@ -176,9 +176,11 @@ class Sequences:
         shapes = [(len(joint), -1, self.kinds, place) for place in self._places]
         return ar.xp.stack([joint.reshape(shape).sum(axis=(1, 3)) for shape in shapes])
 
+    def joint_cost(self, outcomes: int, values: int) -> tuple[int, int]:
+        cells = outcomes * cost.power(max(self.kinds, values), self.size)
+        return cells, cells * self.kinds
+
     def joint_entropy(self, ar: Arithmetic, outcome: Any, channel: Any) -> Any:
-        cells = len(channel) * cost.power(max(channel.shape[1:]), self.size)
-        cost.require(ar, "the joint outputs of n tasks", cells=cells, work=cells * self.kinds)
         state = outcome.T
         for _ in range(self.size):  # sum out the first member, and put its output last
             state = state.reshape(len(channel), self.kinds, -1).transpose(0, 2, 1) @ channel
@@ -198,6 +200,9 @@ class Unseen:
 
     def with_one(self, ar: Arithmetic, log_p: Any, p: Any, outcome: Any) -> Any:
         return outcome[:, :, None] * p
+
+    def joint_cost(self, outcomes: int, values: int) -> tuple[int, int]:
+        return 0, 0
 
     def joint_entropy(self, ar: Arithmetic, outcome: Any, channel: Any) -> Any:
         return entropy(ar, outcome[0]) + self.size * outcome[0] @ entropy(ar, channel.sum(axis=1))

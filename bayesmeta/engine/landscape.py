@@ -116,8 +116,3 @@ def plainer_learners(problem: Problem) -> Iterator[Changes]:
         yield {"base": {"prior": renormalised(fractions(prior) * 0), "beta": math.inf}}
     if is_table(problem.meta):
         yield {"meta": {"prior": renormalised([0] * count_thetas(problem)), "beta": math.inf}}
-
-
-def interleaved(variants: list[list[Changes]]) -> Iterator[Changes]:
-    """The first variant of every shape, then the second, and so on."""
-    return filter(None, itertools.chain(*itertools.zip_longest(*variants)))

@@ -43,10 +43,18 @@ class Meta:
 
     def __init__(self, base: Base) -> None:
         self.base, self.problem, self.ar = base, base.problem, base.ar
-        log_p, possible = base.world.mixture("train")
+        possible = base.world.possible[support(self.problem.train)].any(axis=0)
         self.seen = np.flatnonzero(possible | is_table(self.problem.meta))
-        self.possible, self.log_p = possible[self.seen], log_p[self.seen]
-        self.p = self.ar.keep(self.possible, self.ar.exp(self.log_p))
+        self.possible = possible[self.seen]
+
+    @cached_property
+    def log_p(self) -> Any:
+        return self.base.world.mixture("train")[0][self.seen]
+
+    @cached_property
+    def p(self) -> Any:
+        """The law of one training dataset, over those `seen`."""
+        return self.ar.keep(self.possible, self.ar.exp(self.log_p))
 
     @cached_property
     def listing(self) -> Multisets | Sequences:
@@ -114,6 +122,12 @@ class Meta:
     @cached_property
     def theta_support(self) -> np.ndarray:
         return self.log_law[1][self.possible_rows].any(axis=0)
+
+    def joint_entropy(self, values: int, channel: Callable[[], Any]) -> Any:
+        """H(θ, Y_1:n), where `channel` gives P(Z_i, Y_i | θ) as [θ, z, y] once it is affordable."""
+        cells, work = self.draws.joint_cost(count_thetas(self.problem), values)
+        cost.require(self.ar, "the joint outputs of n tasks", cells=cells, work=work)
+        return self.draws.joint_entropy(self.ar, self.law, channel())
 
     @cached_property
     def with_dataset(self) -> Any:

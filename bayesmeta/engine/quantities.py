@@ -49,7 +49,7 @@ def finite_quantities(world: type[World]) -> dict[str, Quantity]:
         shared("kl_data", sampled=True),
         shared("mi_meta", sampled=True, range=lambda p: (0.0, _log_above(count_thetas(p)))),
         shared("mi_task", sampled=True),
-        shared("mi_joint", sampled=True, **joint),
+        shared("mi_joint", sampled=True, costliest=True, **joint),
         shared("mi_task_fresh", sampled=True),
         shared("decoupled", **scores),
         shared("kl_joint", **joint),
@@ -61,6 +61,7 @@ def finite_quantities(world: type[World]) -> dict[str, Quantity]:
             exact=lambda solved: solved.subtask.gap,
             missing=no_subtask,
             optional=True,
+            range=differences["range"],
             scale=lambda p: 2.0 * p.n * scores["scale"](p),
         ),
     )

@@ -6,8 +6,9 @@ from typing import Any
 
 from bayesmeta.core.arithmetic import EPSILON, INFINITE
 from bayesmeta.core.information import entropy, information, kl_of_keys, kl_of_logs
+from bayesmeta.core.problem import Problem
 from bayesmeta.engine.base import Base
-from bayesmeta.engine.learners import meta_learns
+from bayesmeta.engine.learners import count_thetas, meta_learns
 from bayesmeta.engine.meta import Meta
 from bayesmeta.engine.subtask import Subtask
 from bayesmeta.engine.world import World
@@ -131,9 +132,10 @@ class Solved:
     def mi_meta_tasks(self) -> Any:
         ar, meta = self.ar, self.meta
         labelled = (self.train[:, None] * self.world.data[:, meta.seen]).T  # [z, k]
-        channel = ar.xp.broadcast_to(labelled, (len(meta.theta), *labelled.shape))
+        shape = count_thetas(self.problem), *labelled.shape
+        together = meta.joint_entropy(shape[2], lambda: ar.xp.broadcast_to(labelled, shape))
         apart = entropy(ar, meta.theta) + self.problem.n * entropy(ar, self.train)
-        return self._entropy_drop(apart, meta.draws.joint_entropy(ar, meta.law, channel))
+        return self._entropy_drop(apart, together)
 
     @cached_property
     def trained_hypothesis(self) -> Any:
@@ -178,8 +180,10 @@ class Solved:
     @cached_property
     def _output_entropy(self) -> Any:
         """H(θ, W_1:n)."""
-        channel = self.meta.p[:, None] * self._law_in_training
-        return self.meta.draws.joint_entropy(self.ar, self.meta.law, channel)
+        hypotheses = self.world.risk.shape[1]
+        return self.meta.joint_entropy(
+            hypotheses, lambda: self.meta.p[:, None] * self._law_in_training
+        )
 
     @cached_property
     def _output_entropy_given_data(self) -> Any:
@@ -192,7 +196,7 @@ class Solved:
         return self.ar.difference(before + 1, after + 1)
 
 
-def rounding(world: type[World], problem: Any) -> float:
+def rounding(world: type[World], problem: Problem) -> float:
     """The relative error of the rules in floats. It grows with each beta times the size of a
     score, and with the size of the log-probabilities that are exponentiated."""
     size = world.magnitude(problem)

@@ -97,22 +97,20 @@ def _problems(fixed: Mapping[str, Any]) -> Any:
     return rl_keys(fixed)
 
 
-def _templates() -> Iterator[Changes]:
+def _templates() -> list[list[Changes]]:
     # n, MDPs, states, horizon, thetas, whether the learners are tables
     shapes = (1, 2, 1, 0, 2, True), (2, 2, 1, 0, 2, False), (1, 3, 2, 1, 2, True)
-    return landscape.interleaved(
+    return [
         [
-            [
-                {"n": n, "gamma": "1/2" if horizon else 0, "horizon": horizon}
-                | {"mdp": mdp_landscape.generic_blocks(mdps, states)}
-                | {"policies": generic_rows(2, states, 2, salt=6)}
-                | environments
-                | landscape.template_learners(n, mdps, 2, thetas, tables=tables)
-                for environments in landscape.template_environments(mdps, subtask=True)
-            ]
-            for n, mdps, states, horizon, thetas, tables in shapes
+            {"n": n, "gamma": "1/2" if horizon else 0, "horizon": horizon}
+            | {"mdp": mdp_landscape.generic_blocks(mdps, states)}
+            | {"policies": generic_rows(2, states, 2, salt=6)}
+            | environments
+            | landscape.template_learners(n, mdps, 2, thetas, tables=tables)
+            for environments in landscape.template_environments(mdps, subtask=True)
         ]
-    )
+        for n, mdps, states, horizon, thetas, tables in shapes
+    ]
 
 
 def _tunables(problem: Problem) -> list[Tunable]:

@@ -80,7 +80,9 @@ def draw(panel: Panel, axes: Axes) -> None:
     for set_scale, scale in (axes.set_xscale, panel.xscale), (axes.set_yscale, panel.yscale):
         if scale != "linear":
             set_scale(scale, **({"linthresh": 0.1} if scale == "symlog" else {}))
-    if panel.xscale == "linear" and all(
+    if panel.xscale == "log":
+        _plain_log_ticks(axes)
+    elif panel.xscale == "linear" and all(
         np.asarray(series.x).dtype.kind == "i" for series in panel.series
     ):
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
@@ -100,6 +102,17 @@ def draw(panel: Panel, axes: Axes) -> None:
         handlelength=2.6,
         ncols=2 if max(map(len, labels), default=0) <= 20 else 1,
     )
+
+
+def _plain_log_ticks(axes: Axes) -> None:
+    """1, 2, 5, 10 over a short range, where Matplotlib's own labels collide."""
+    from matplotlib.ticker import LogLocator, NullFormatter
+
+    low, high = axes.get_xlim()
+    if high / low < 1000:
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter(NullFormatter())
 
 
 def literal(text: str) -> str:

@@ -82,7 +82,7 @@ def _flat(keys: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]
 
 def _entry(value: Any) -> str:
     if isinstance(value, tuple):
-        return f"$[${', '.join(map(_entry, value))}$]$"
+        return f"[{', '.join(map(_entry, value))}]"
     if isinstance(value, bool | str):
         return code(str(value).lower() if isinstance(value, bool) else value)
     if isinstance(value, int | Fraction):

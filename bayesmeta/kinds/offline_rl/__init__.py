@@ -46,21 +46,19 @@ def _problems(fixed: Mapping[str, Any]) -> Any:
     return offline_keys(fixed)
 
 
-def _templates() -> Iterator[Changes]:
+def _templates() -> list[list[Changes]]:
     shapes = (1, 1, 1, 1, 2), (1, 2, 1, 1, 1), (1, 1, 2, 1, 2), (1, 1, 1, 2, 1)
-    return landscape.interleaved(
+    return [
         [
-            [
-                {"n": n, "m": m, "horizon": horizon}
-                | {"mdp": mdp_landscape.generic_blocks(2, states, logged=True)}
-                | {"q": landscape.generic_rows(2, horizon, states, 2, salt=7)}
-                | environments
-                | landscape.template_learners(n, 0, 2, thetas, tables=False)
-                for environments in landscape.template_environments(2, subtask=False)
-            ]
-            for n, m, horizon, states, thetas in shapes
+            {"n": n, "m": m, "horizon": horizon}
+            | {"mdp": mdp_landscape.generic_blocks(2, states, logged=True)}
+            | {"q": landscape.generic_rows(2, horizon, states, 2, salt=7)}
+            | environments
+            | landscape.template_learners(n, 0, 2, thetas, tables=False)
+            for environments in landscape.template_environments(2, subtask=False)
         ]
-    )
+        for n, m, horizon, states, thetas in shapes
+    ]
 
 
 def _tunables(problem: Problem) -> list[Tunable]:

@@ -24,8 +24,8 @@ SHAPES = (
 )
 
 
-def templates() -> Iterator[Changes]:
-    variants = [
+def templates() -> list[list[Changes]]:
+    return [
         [
             {"n": n, "m": m, "tasks": generic_rows(tasks, symbols, salt=4)}
             | {"loss": generic_rows(2, symbols, salt=5)}
@@ -35,7 +35,6 @@ def templates() -> Iterator[Changes]:
         ]
         for n, m, symbols, tasks, thetas, tables in SHAPES
     ]
-    return shared.interleaved(variants)
 
 
 def tunables(problem: Problem) -> list[Tunable]:

@@ -1,0 +1,59 @@
+"""Is the search both sharp and sound? Run it as `python -m benchmarks.mutation`.
+
+Each true claim of a finite kind is searched once, and must survive. Where its ratio passes 0.99,
+the same claim with its right side times 0.9 must be refuted, without the stored problems.
+With --seeds N, it instead runs `verify` on those claims for N seeds.
+"""
+
+import argparse
+import sys
+from dataclasses import replace
+
+import bayesmeta as bm
+from bayesmeta.checking.verification import verified
+from validation.mutation import scaled
+
+FINITE = ("supervised", "rl", "offline-rl")
+
+
+def mutate(claims):
+    faults = 0
+    print(f"{'claim':32}{'verdict':10}{'ratio':>8}  times 0.9")
+    for id, claim in claims.items():
+        result = bm.verify(claim, search=True)[id]
+        mutant = ""
+        if (result.max_ratio or 0) > 0.99:
+            mutant = verified({id: scaled(claim, 0.9)}, search=True, stored=False)[id].verdict
+        faults += result.verdict != "survived" or mutant not in ("", "refuted")
+        print(f"{id:32}{result.verdict:10}{result.max_ratio:8.4f}  {mutant}", flush=True)
+    return faults
+
+
+def repeat(claims, seeds):
+    faults = 0
+    for seed in range(seeds):
+        results = bm.verify(claims.values(), seed=seed)
+        wrong = [id for id, result in results.items() if result.verdict != "survived"]
+        fewest = min(result.problems for result in results.values())
+        print(f"seed {seed}: each decided on {fewest} or more; not survived: {wrong}", flush=True)
+        faults += len(wrong)
+    return faults
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pattern", nargs="?", default="*")
+    parser.add_argument("--seeds", type=int)
+    arguments = parser.parse_args()
+    claims = {
+        id: replace(claim, _trial_kinds=tuple(k for k in claim._trial_kinds if k != "generative"))
+        for id, claim in bm.claims(arguments.pattern).items()
+        if claim.expected == "survived" and claim.kinds[0] in FINITE
+    }
+    faults = repeat(claims, arguments.seeds) if arguments.seeds else mutate(claims)
+    print(f"{len(claims)} claims, {faults} faults")
+    return faults
+
+
+if __name__ == "__main__":
+    sys.exit(bool(main()))

@@ -1,0 +1,102 @@
+"""What a verdict on one problem may rest on."""
+
+import dataclasses
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import bayesmeta as bm
+from bayesmeta.engine import cost
+from bayesmeta.engine.simulated import Simulated
+from bayesmeta.theory.catalogue import CASES
+
+
+def judged(problem, function, **sampling):
+    return bm.check(problem, bm.claim("mine", kind="supervised")(function), **sampling)["mine"]
+
+
+def test_an_exact_tie_holds(example):
+    found = judged(example, lambda q: q.gap == q.gap_env + q.gap_task)
+    assert (found.verdict, found.certified) == ("holds", True)
+
+
+@pytest.mark.parametrize("places", [14, 30, 80])
+def test_a_violation_far_below_floats_is_certified(example, places):
+    found = judged(example, lambda q: q.gap + Fraction(1, 10**places) <= q.gap_env + q.gap_task)
+    assert (found.verdict, found.certified) == ("violated", True)
+
+
+def test_floats_alone_never_refute(example, monkeypatch):
+    monkeypatch.setattr(cost, "MAX_CELLS", 5000)  # enough for floats, and too few for balls
+    found = judged(example, lambda q: q.mi_meta <= 0)
+    assert found.verdict == "inconclusive" and "floats cannot refute" in found.reason
+    assert judged(example, lambda q: q.mi_meta <= 1).verdict == "holds"
+
+
+def test_the_root_of_a_negative_number_is_not_applicable(example):
+    found = judged(example, lambda q: q.mi_task <= np.sqrt(q.gap))
+    assert found.verdict == "not-applicable" and "root of a negative" in found.reason
+
+
+def test_infinities(example):
+    problem = example.replace({"test": [0, 1]})
+    assert judged(problem, lambda q: q.kl_tasks <= 1e90).verdict == "violated"
+    assert judged(problem, lambda q: q.kl_tasks == 2 * q.kl_tasks).verdict == "holds"
+    assert judged(problem, lambda q: q.kl_tasks - q.kl_tasks <= 1).verdict == "inconclusive"
+    flat = problem.replace({"loss": [["1/3"] * 2] * 2})
+    assert judged(flat, lambda q: q.sigma * q.kl_tasks <= 0).verdict == "holds"
+
+
+def test_a_claim_of_another_kind_is_not_applicable(example):
+    assert bm.check(example, "ood.thm3")["ood.thm3"].verdict == "not-applicable"
+    assert "ood.thm3" not in bm.check(example)
+
+
+def test_sampled_verdicts_share_one_error_budget():
+    problem = bm.load(CASES / "constant-learner.toml")
+    checks = bm.check(problem, ["ood.thm1", "ood.thm1.repaired"], method="mcmc", draws=100_000)
+    assert [(c.verdict, c.certified) for c in checks.values()] == [
+        ("holds", False),
+        ("violated", False),
+    ]
+    used = {name: f for c in checks.values() for name, f in c.quantities.items() if f.confidence}
+    assert 0 < sum(1 - figure.confidence for figure in used.values()) <= 0.01 + 1e-12
+
+
+def test_equal_sampled_sides_stay_inconclusive(example):
+    found = judged(example, lambda q: q.gap == q.empirical - q.population, method="mcmc", draws=999)
+    assert found.verdict == "inconclusive"
+
+
+def test_a_violation_that_a_fresh_seed_does_not_repeat(example, monkeypatch):
+    honest = Simulated.gap.fget
+
+    def unlucky(self):
+        return (
+            dataclasses.replace(honest(self), low=0.9, high=1)
+            if self.sampling.seed == 0
+            else honest(self)
+        )
+
+    monkeypatch.setattr(Simulated, "gap", property(unlucky))
+    found = judged(example, lambda q: q.gap <= 0, method="mcmc", draws=999)
+    assert found.verdict == "inconclusive" and "fresh seed" in found.reason
+
+
+def test_a_failed_diagnostic_decides_nothing(example, monkeypatch):
+    honest = Simulated.gap.fget
+    stuck = property(
+        lambda self: dataclasses.replace(honest(self), diagnostics={"failure": "stuck"})
+    )
+    monkeypatch.setattr(Simulated, "gap", stuck)
+    found = judged(example, lambda q: q.gap <= 2, method="mcmc", draws=999)
+    assert (found.verdict, found.reason) == ("inconclusive", "gap: stuck")
+
+
+@pytest.mark.parametrize(
+    "sampling", [{"method": "mcmx"}, {"draws": 1}, {"confidence": 99}, {"seed": -1}, {"seed": 0.5}]
+)
+def test_bad_settings_are_named(example, sampling):
+    with pytest.raises(bm.InputError, match=f"^{next(iter(sampling))}: "):
+        bm.check(example, **sampling)

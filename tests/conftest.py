@@ -1,0 +1,51 @@
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+import bayesmeta as bm
+
+ROOT = Path(__file__).parent.parent
+
+hypothesis.settings.register_profile("seeded", deadline=None, database=None, derandomize=True)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache():
+    """Tests neither read nor fill the user's cache."""
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BAYESMETA_CACHE", folder)
+        yield
+
+
+@pytest.fixture
+def example_path():
+    return ROOT / "examples" / "two-coins.toml"
+
+
+@pytest.fixture
+def example(example_path):
+    return bm.load(example_path)
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Runs `bayesmeta` in a scratch folder. With --json, the result has the `document`."""
+
+    def run(*arguments):
+        words = [sys.executable, "-m", "bayesmeta", *map(str, arguments)]
+        environment = os.environ | {"PYTHONPATH": str(ROOT)}
+        done = subprocess.run(words, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert "Traceback" not in done.stderr, done.stderr
+        if "--json" in arguments and done.returncode < 2:
+            done.document = json.loads(done.stdout, parse_constant=pytest.fail)
+            assert done.document["format"] == 1
+        return done
+
+    return run

@@ -1,0 +1,40 @@
+"""Reference problems, whose values and verdicts were computed independently."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import bayesmeta as bm
+from bayesmeta.theory.catalogue import CASES
+
+DATA = Path(__file__).parents[1] / "data" / "cases"
+REFERENCES = {
+    name: (CASES / name if (CASES / name).exists() else DATA / folder / name, entry)
+    for folder in ("supervised", "large", "rl")
+    for name, entry in json.loads((DATA / folder / "expected.json").read_text()).items()
+}
+
+
+def near(value, tolerance):
+    return pytest.approx(float(value), abs=tolerance, rel=tolerance)
+
+
+@pytest.mark.parametrize("name", REFERENCES)
+def test_values_and_verdicts(name):
+    path, expected = REFERENCES[name]
+    problem = bm.load(path)
+    figures = bm.quantities(problem)
+    for quantity, value in expected["quantities"].items():
+        assert figures[quantity].value == near(value, 1e-9), quantity
+    for id, found in bm.check(problem, list(expected.get("claims", []))).items():
+        entry = expected["claims"][id]
+        assert found.verdict == entry["verdict"], id
+        if entry["lhs"] is None:
+            assert (found.lhs, found.rhs) == (None, None) and found.reason
+        else:
+            assert (found.lhs.value, found.rhs.value) == (
+                near(entry["lhs"], 1e-7),
+                near(entry["rhs"], 1e-7),
+            )
+            assert found.certified

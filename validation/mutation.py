@@ -1,0 +1,13 @@
+"""Weakening a claim, for the tests here and for `benchmarks/mutation.py`."""
+
+from dataclasses import replace
+
+from bayesmeta.core.expression import Relation
+from bayesmeta.theory.claim import relation_of
+
+
+def scaled(claim, factor):
+    """The claim with its right side multiplied, tried on problems of its first kind."""
+    relation = relation_of(claim)
+    changed = Relation(relation.op, relation.left, factor * relation.right)
+    return replace(claim, _relation=changed, _trial_kinds=claim.kinds[:1], expected="refuted")

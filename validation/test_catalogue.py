@@ -1,0 +1,37 @@
+"""One property test for each claim of the catalogue, over its stored and Hypothesis's problems."""
+
+from dataclasses import replace
+from functools import cache
+
+import pytest
+
+import bayesmeta as bm
+from bayesmeta.theory.claim import trial_kinds_of
+
+FINITE = ("supervised", "rl", "offline-rl")
+CLAIMS = bm.claims()
+
+
+@cache
+def verified(kind):
+    """The claims about a kind share their problems, whose quantities are computed once.
+    Generative problems have a module of their own."""
+    claims = [
+        replace(claim, _trial_kinds=tuple(k for k in trial_kinds_of(claim) if k != "generative"))
+        for claim in CLAIMS.values()
+        if claim.kinds[0] == kind
+    ]
+    return bm.verify(claims, seed=1)
+
+
+@pytest.mark.parametrize("id", CLAIMS)
+def test_claim(id):
+    claim = CLAIMS[id]
+    result = verified(claim.kinds[0])[id]
+    assert result.verdict == claim.expected, result
+    if claim.expected == "survived":
+        assert result.problems >= 10
+    else:
+        [again] = bm.check(result.counterexample, id, seed=2).values()
+        assert again.verdict == "violated"
+        assert again.certified or (claim.kinds[0] not in FINITE and again.lhs.confidence >= 0.99)
