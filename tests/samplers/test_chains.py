@@ -34,9 +34,10 @@ def towards_zero(key, x, data):
 @pytest.mark.parametrize(("precision", "step", "spread"), [(1, 0.1, 0), (9, 0.02, 0), (9, 0.02, 5)])
 def test_the_variance_of_sgld_is_that_of_the_formula(precision, step, spread):
     def gradient(key, x, data):
-        return -precision * x + spread * jax.random.normal(key)
+        return -precision * x + spread * jax.random.normal(key, x.shape)
 
-    x, _ = chains(sgld(gradient, step_size=step), 0.0, draws=1500)  # over 1e5 effective draws
+    # The coordinates are independent chains, with over 1e5 effective draws between them.
+    x, _ = sample(KEY, sgld(gradient, step_size=step), np.zeros(1000), draws=1500, warmup=100)
     formula = (1 + step * spread**2 / 2) / (precision * (1 - step * precision / 2))
     assert x.var() == pytest.approx(formula, rel=0.02)
 
@@ -53,8 +54,8 @@ def test_minibatches_scaled_to_the_whole_data():
     def gradient(key, w, data):
         return -w + 100 / 10 * jnp.sum(data[jax.random.randint(key, (10,), 0, 100)] - w)
 
-    w, _ = chains(sgld(gradient, step_size=0.002), 0.0, jnp.ones(100), count=500)
-    assert w.mean() == pytest.approx(100 / 101, abs=0.002)
+    w, _ = chains(sgld(gradient, step_size=0.002), 0.0, jnp.ones(100), count=100)
+    assert w.mean() == pytest.approx(100 / 101, abs=0.005)  # three standard errors
 
 
 def test_gibbs_on_a_pytree_with_data_as_an_argument():

@@ -55,6 +55,9 @@ def test_nan_draws_of_a_sampled_model():
         mutual_information(model, "u", "bad")
 
 
+@pytest.mark.filterwarnings(
+    "ignore:.*requires ndarray or scalar"
+)  # JAX, on NumPyro's use of a list
 @pytest.mark.parametrize(
     ("model", "message"),
     [
