@@ -117,9 +117,7 @@ def main():
             timed(with_pyagrum, problem, repeats=3),
         )
         np.testing.assert_allclose(mine, theirs, atol=1e-9)
-        print(
-            f"(n, m) = ({n}, {m}): {fast * 1000:.1f} ms, pyAgrum {slow:.2f} s: {slow / fast:.0f} times"
-        )
+        print(f"({n}, {m}): {fast * 1000:.1f} ms, pyAgrum {slow:.2f} s: {slow / fast:.0f} times")
 
 
 if __name__ == "__main__":

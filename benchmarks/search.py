@@ -5,6 +5,7 @@ problems for as long as the search took, and for at least --least seconds.
 """
 
 import argparse
+import itertools
 import time
 
 import bayesmeta as bm
@@ -15,14 +16,13 @@ from bayesmeta.checking.verification import verified
 
 def hypothesis_alone(claim, seconds):
     """Whether random problems refute the claim in time, and how many were tried."""
-    deadline, count = time.perf_counter() + seconds, 0
-    for seed in range(10**6):
-        for problem in draw(bm.problems(claim.kinds[0]), 200, seed):
-            if tried(claim, problem).violated:
-                return True, count + 1
+    deadline, count, seeds = time.perf_counter() + seconds, 0, itertools.count()
+    while True:
+        for problem in draw(bm.problems(claim.kinds[0]), 200, next(seeds)):
             count += 1
-            if time.perf_counter() > deadline:
-                return False, count
+            violated = tried(claim, problem).violated
+            if violated or time.perf_counter() > deadline:
+                return violated, count
 
 
 def main():

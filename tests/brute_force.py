@@ -1,4 +1,4 @@
-"""A supervised problem by plain enumeration of ordered samples. It shares no code with the engine."""
+"""A supervised problem by enumeration of ordered samples. It shares no code with the engine."""
 
 import itertools
 import math

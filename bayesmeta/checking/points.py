@@ -94,9 +94,8 @@ def kept(path: Path) -> Point | None:
     """The point that was kept there, if it can be read; if not, it is computed again."""
 
     def check(entry: dict[str, Any]) -> Check:
-        return Check(
-            **entry | {side: entry[side] and Figure(**entry[side]) for side in ("lhs", "rhs")}
-        )
+        sides: dict[str, Any] = {key: Figure(**entry[key]) for key in ("lhs", "rhs") if entry[key]}
+        return Check(**entry | sides)
 
     try:
         record = json.loads(path.read_text())

@@ -124,7 +124,8 @@ def unrelated_tasks() -> Study:
         series = [Series("|gap_subtask|", sizes, gap), Series("ood.thm2.repaired", sizes, bound)]
         panels.append(Panel("n", "left side and bound", series, title=title))
         ends.append(
-            f"from {bound[0]:.3f} to {bound[-1]:.3f}, and the gap from {gap[0]:.3f} to {gap[-1]:.3f}"
+            f"from {bound[0]:.3f} to {bound[-1]:.3f}, "
+            f"and the gap from {gap[0]:.3f} to {gap[-1]:.3f}"
         )
     text = (
         "The paper remarks that more tasks need not help a subtask unless they are related to it. "

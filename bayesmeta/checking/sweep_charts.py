@@ -50,8 +50,10 @@ def _axis(values: list[Any]) -> tuple[np.ndarray, Scale]:
 
 def _series(label: str, x: np.ndarray, figures: Sequence[Figure | None]) -> Series:
     order = np.argsort(x, kind="stable") if x.dtype.kind in "if" else np.arange(len(x))
-    ends = ["value", *["low", "high"] * any(figure and figure.confidence for figure in figures)]
-    return Series(label, x[order], *(column(figures, end)[order] for end in ends))
+    y, low, high = (column(figures, end)[order] for end in ("value", "low", "high"))
+    if any(figure and figure.confidence for figure in figures):
+        return Series(label, x[order], y, low, high)
+    return Series(label, x[order], y)
 
 
 def _claims(result: Sweep, x: np.ndarray, line: np.ndarray) -> Iterator[tuple[str, list[Series]]]:

@@ -77,7 +77,7 @@ class Arithmetic:
     def max(self, x: Any, axis: int | None = None) -> Any:
         return self.xp.max(x, axis=axis)
 
-    def keep(self, mask: np.ndarray, x: Any) -> Any:
+    def keep(self, mask: Any, x: Any) -> Any:
         """`x` where the mask is true, and exactly 0 elsewhere."""
         return x if mask.all() else self.xp.where(mask, x, self.lift(0))
 

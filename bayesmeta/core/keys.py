@@ -22,6 +22,7 @@ class Section(Mapping[str, Any]):
     """A table of validated keys, which are also its attributes. It cannot be changed."""
 
     __slots__ = ("__dict__", "_hash")
+    _hash: Any  # kept once it is asked for, since a table may hold many fractions
 
     def __init__(self, entries: Mapping[str, Any]) -> None:
         self.__dict__.update(entries)

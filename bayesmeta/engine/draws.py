@@ -99,7 +99,7 @@ class Multisets:
         return starts[np.arange(self.size), ordered].sum(axis=-1)
 
     def with_one(self, ar: Arithmetic, log_p: Any, p: Any, outcome: Any) -> Any:
-        """[1, x, kind]: the joint law of an outcome[row, x] and one member, which is any of them."""
+        """[1, x, kind]: the joint law of an outcome[row, x] and any one member."""
         others = ar.exp(self.log_orders(ar, self.size - 1) + self.total(log_p, self.size - 1))
         grown = self._grown[-1]
         return ar.xp.stack([others @ column[grown] * p for column in outcome.T])[None]

@@ -43,7 +43,7 @@ class Meta:
 
     def __init__(self, base: Base) -> None:
         self.base, self.problem, self.ar = base, base.problem, base.ar
-        possible = base.world.possible[support(self.problem.train)].any(axis=0)
+        possible: Any = base.world.possible[support(self.problem.train)].any(axis=0)
         self.seen = np.flatnonzero(possible | is_table(self.problem.meta))
         self.possible = possible[self.seen]
 
@@ -120,7 +120,7 @@ class Meta:
         return self._listed_support if meta_learns(self.problem) else np.ones(1, dtype=bool)
 
     @cached_property
-    def theta_support(self) -> np.ndarray:
+    def theta_support(self) -> Any:
         return self.log_law[1][self.possible_rows].any(axis=0)
 
     def joint_entropy(self, values: int, channel: Callable[[], Any]) -> Any:

@@ -32,13 +32,17 @@ def program(world: World) -> Callable[[], Any]:
     def model() -> Any:
         tasks = numpyro.plate("tasks", problem.n)
         with tasks:
-            task: Any = numpyro.sample("task", dist.Categorical(probs=jnp.asarray(train)))
-            z: Any = numpyro.sample("data", dist.Categorical(probs=jnp.asarray(data)[task]))
-        theta = numpyro.sample("theta", dist.Categorical(probs=thetas(z)))
+            task = _index("task", jnp.asarray(train))
+            z = _index("data", jnp.asarray(data)[task])
+        theta = _index("theta", thetas(z))
         with tasks:
-            return numpyro.sample("w", dist.Categorical(probs=jnp.asarray(law)[theta, z]))
+            return _index("w", jnp.asarray(law)[theta, z])
 
     return model
+
+
+def _index(site: str, probs: Any) -> Any:
+    return numpyro.sample(site, dist.CategoricalProbs(probs))
 
 
 def _meta_learner(meta: Meta) -> Callable[[Any], Any]:

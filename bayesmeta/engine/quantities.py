@@ -39,7 +39,7 @@ def of_subtask(name: str, symbol: str, meaning: str, rule: Callable[[Any], Any])
 
 def finite_quantities(world: type[World]) -> dict[str, Quantity]:
     scores, differences = in_scores(world), in_differences(world)
-    joint = {"scale": lambda p: 5.0 * p.n}  # these are differences of entropies of n outputs
+    joint: dict[str, Any] = {"scale": lambda p: 5.0 * p.n}  # differences of entropies of n outputs
     return by_name(
         N,
         shared("empirical", sampled=True, **scores),

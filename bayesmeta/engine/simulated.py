@@ -103,8 +103,8 @@ class Simulated:
         if draws * per_draw > MAX_WORK or max(draws * kept, per_draw) > 2 * cost.MAX_CELLS:
             raise TooLarge(
                 f"the problem is too large to sample: {draws:,} draws take "
-                f"{magnitude(draws * per_draw)} operations, and the limit is {magnitude(MAX_WORK)}; "
-                "lower n or --draws"
+                f"{magnitude(draws * per_draw)} operations, and the limit is {magnitude(MAX_WORK)};"
+                " lower n or --draws"
             )
         step = max(1, CHUNK // per_draw)
         return [min(step, draws - start) for start in range(0, draws, step)]

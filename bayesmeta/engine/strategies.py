@@ -4,7 +4,7 @@ They reach what bounds break on: zeros, ties, tiny probabilities, tables and inf
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -17,7 +17,7 @@ BETAS = (1, 0, math.inf, 4, Fraction(1, 10), Fraction(1, 2), 2, 10, 60)
 def rows(size: int) -> st.SearchStrategy[tuple[Fraction, ...]]:
     """A distribution over `size` outcomes."""
 
-    def normalised(weights: list[int]) -> tuple[Fraction, ...]:
+    def normalised(weights: Sequence[int]) -> tuple[Fraction, ...]:
         weights = weights if any(weights) else [1] * size
         return tuple(Fraction(weight, sum(weights)) for weight in weights)
 

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from bayesmeta.core.arithmetic import Arithmetic, support
+from bayesmeta.core.numbers import outwards
 from bayesmeta.core.problem import Problem, lookup
 from bayesmeta.engine import cost
 from bayesmeta.engine.draws import Sequences
@@ -25,8 +26,14 @@ class World(ABC):
 
     @staticmethod
     @abstractmethod
-    def bounds(problem: Problem) -> tuple[float, float]:
+    def extremes(problem: Problem) -> tuple[Any, Any]:
         """The least and the greatest that a score can be."""
+
+    @classmethod
+    @lru_cache(maxsize=16)
+    def bounds(cls, problem: Problem) -> tuple[float, float]:
+        """Floats that enclose the `extremes`."""
+        return outwards(*cls.extremes(problem))
 
     def over(self, ar: Arithmetic) -> Self:
         """The same world in another arithmetic."""
@@ -62,7 +69,7 @@ class World(ABC):
         """[k, z]: P(z | k)."""
         return self.ar.keep(self.possible, self.ar.exp(self.log_data))
 
-    def mixture(self, environment: str) -> tuple[Any, np.ndarray]:
+    def mixture(self, environment: str) -> tuple[Any, Any]:
         """[z]: the log-law of one dataset from `train` or `test`, and its support."""
         mask = self.possible.T & support(lookup(self.problem, environment))
         logits = self.log_data.T + self.ar.read_log(self.problem, environment)

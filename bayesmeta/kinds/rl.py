@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,8 +27,7 @@ class Returns(World):
     sign = -1
 
     @staticmethod
-    @lru_cache(maxsize=16)
-    def bounds(problem: Problem) -> tuple[float, float]:
+    def extremes(problem: Problem) -> tuple[Any, Any]:
         return 0.0, float(mdp.return_range(problem)) * (1 + 1e-11)
 
     @cached_property

@@ -51,9 +51,9 @@ def _table(problem: Problem, claim: Claim, check: Check, command: str) -> str:
     rows = [
         r"\begin{table}[htbp]",
         r"\centering",
-        rf"\caption{{The claim {code(claim.id)} {verdict} on this problem ({basis}). The two sides are"
-        rf" rounded towards each other. Computed by bayesmeta {VERSION}; repeat it with"
-        rf" {code(command)}.}}",
+        rf"\caption{{The claim {code(claim.id)} {verdict} on this problem ({basis})."
+        rf" The two sides are rounded towards each other. Computed by bayesmeta {VERSION};"
+        rf" repeat it with {code(command)}.}}",
         r"\begin{tabular}{@{}lp{0.62\linewidth}@{}}",
         r"\toprule",
         *(rf"{key} & {value} \\" for key, value in keys),

@@ -61,9 +61,9 @@ def sides_picture(trials: Sequence[Trial]) -> str | None:
         every += [*x[finite], *y[finite]]
     if not series:
         return None
-    ends = [min(every), max(every)]
+    ends = np.linspace(min(every), max(every), 13)  # too many points to get markers
     scale = "symlog" if max(map(abs, ends)) > 5 else "linear"
-    equal = Series("equality", np.linspace(*ends, 13), np.linspace(*ends, 13))
+    equal = Series("equality", ends, ends)
     panel = Panel("right side", "left side", [equal, *series], xscale=scale, yscale=scale)
     return picture(Chart("sides", [panel]))
 

@@ -60,9 +60,10 @@ def select(
     """The claims that are given, named or matched. With `kind`, a pattern matches only claims
     about that kind."""
     known = _catalogue() if known is None else known
-    several = isinstance(selection, Iterable) and not isinstance(selection, str)
     chosen: list[Claim] = []
-    for item in selection if several else [selection]:
+    if isinstance(selection, str) or not isinstance(selection, Iterable):
+        selection = [selection]
+    for item in selection:
         if isinstance(item, Claim):
             chosen.append(item)
         elif not isinstance(item, str):

@@ -1,4 +1,4 @@
-"""Theorems 3 and 4, suboptimality and offline RL, from section 4 of the out-of-distribution paper."""
+"""Theorems 3 and 4, suboptimality and offline RL, from the out-of-distribution paper."""
 
 from typing import Any
 
@@ -227,7 +227,7 @@ SCORECARD = (
         OOD,
         "Theorem 3",
         (thm3,),
-        "Term (2) of the proof is not the population return, but a sharper bound has a direct proof.",
+        "Term (2) of the proof is not the population return, but a sharper bound can be proved.",
         steps=(thm3_step_term2,),
         repaired=thm3_sharp,
     ),
@@ -235,7 +235,7 @@ SCORECARD = (
         OOD,
         "Theorem 4",
         (thm4,),
-        "It stands as its proof reads it. With the information averaged as in Section 2.1 it fails.",
+        "It stands as its proof reads it, and fails with the information averaged over S.",
         steps=(thm4_averaged,),
     ),
     Row(

@@ -19,7 +19,7 @@ CONTROL = "this project's control: a tempting repair that is false"
 KINDS = ("supervised", "gaussian", "generative")
 
 NO_SHIFT = {"T = U": lambda p: p.test == p.train}
-ONE_THETA = {"one theta": lambda p: p.meta is None or _finite(p) and len(_thetas(p)) == 1}
+ONE_THETA = {"one theta": lambda p: p.meta is None or (_finite(p) and len(_thetas(p)) == 1)}
 ONE_TEST_TASK = {"U is one task": lambda p: _finite(p) and max(p.test) == 1}
 GIBBS = {
     "both learners are Gibbs": lambda p: all(

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesmeta.core.arithmetic import FLOATS, INFINITE, RATIONALS, Arithmetic, fractions, support
-from bayesmeta.core.numbers import outwards
 from bayesmeta.core.problem import Problem
 from bayesmeta.engine import cost
 from bayesmeta.engine.solved import Solved
@@ -52,10 +51,8 @@ class Bellman(SampleWorld):
         self.steps, self.symbols = problem.horizon, self._logged.possible
 
     @staticmethod
-    @lru_cache(maxsize=16)
-    def bounds(problem: Problem) -> tuple[float, float]:
-        low, high = Bellman(problem, RATIONALS).loss_range
-        return outwards(low, high)
+    def extremes(problem: Problem) -> tuple[Any, Any]:
+        return Bellman(problem, RATIONALS).loss_range
 
     @classmethod
     def magnitude(cls, problem: Problem) -> float:

@@ -7,12 +7,12 @@ from typing import Any
 from bayesmeta.core.kind import NONNEGATIVE, Quantity, by_name, constant
 from bayesmeta.core.problem import Problem
 from bayesmeta.engine.learners import is_table
-from bayesmeta.engine.quantities import finite_quantities, in_differences, in_scores, of_subtask
+from bayesmeta.engine.quantities import finite_quantities, in_differences, of_subtask
 from bayesmeta.engine.vocabulary import M, attribute, nats, shared
 from bayesmeta.kinds.supervised.world import SupervisedWorld
 
-_DIFFERENCE = in_differences(SupervisedWorld) | {"optional": True}
-_size = in_scores(SupervisedWorld)["scale"]
+_DIFFERENCE: dict[str, Any] = in_differences(SupervisedWorld) | {"optional": True}
+_size = SupervisedWorld.magnitude
 _ON_REQUEST: dict[str, Any] = {"listed": False, "optional": True}
 
 
@@ -22,8 +22,8 @@ def _task_level(name: str, symbol: str, meaning: str, **details: Any) -> Quantit
 
 
 def _constant_loss(problem: Problem) -> str | None:
-    constant = min(map(min, problem.loss)) == max(map(max, problem.loss))
-    return "needs a loss that is not constant" if constant else None
+    low, high = SupervisedWorld.extremes(problem)
+    return "needs a loss that is not constant" if low == high else None
 
 
 def _not_gibbs(level: str) -> Any:

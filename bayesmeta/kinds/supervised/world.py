@@ -1,13 +1,12 @@
 """A supervised problem as the engine's five tables, and the quantities of single samples."""
 
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from bayesmeta.core.arithmetic import INFINITE, Arithmetic, support
 from bayesmeta.core.information import entropy
-from bayesmeta.core.numbers import outwards
 from bayesmeta.core.problem import Problem
 from bayesmeta.engine import cost
 from bayesmeta.engine.solved import Solved
@@ -23,9 +22,8 @@ class SupervisedWorld(SampleWorld):
         self.symbols = support(problem.tasks)
 
     @staticmethod
-    @lru_cache(maxsize=16)
-    def bounds(problem: Problem) -> tuple[float, float]:
-        return outwards(min(map(min, problem.loss)), max(map(max, problem.loss)))
+    def extremes(problem: Problem) -> tuple[Any, Any]:
+        return min(map(min, problem.loss)), max(map(max, problem.loss))
 
     @cached_property
     def law(self) -> Any:
