@@ -42,7 +42,7 @@ class Level:
         learner = self.learner
         if learner.finite:
             return math.prod(learner.prior.layout.choices or ()) * self.held
-        return self.held + learner.size * (16 * learner.steps if learner.steps else LENGTH)
+        return self.held + learner.size * (24 * learner.steps if learner.steps else LENGTH)
 
     @property
     def effort(self) -> float:
@@ -60,7 +60,7 @@ class Level:
 def base_level(setting: Setting) -> Level:
     size = setting.base.size
     held = setting.m * (size + setting.sample_size)
-    return Level(setting.base, 100 + 10 * size + held // 2, held)
+    return Level(setting.base, 100 + 10 * size + held, held)
 
 
 def meta_level(setting: Setting, meta: Learner, *, chains: bool = False) -> Level:
@@ -69,7 +69,7 @@ def meta_level(setting: Setting, meta: Learner, *, chains: bool = False) -> Leve
     if setting.task_risk is not None:
         work, held = base.evaluation // 2, base.held
     elif base.learner.steps:
-        work, held = draws * base.work, draws * base.learner.steps * base.held
+        work, held = 3 * draws * base.work, draws * base.learner.steps * base.held
     elif chains:
         work, held = draws * EVALUATIONS * base.evaluation // 2, draws * base.held
     else:

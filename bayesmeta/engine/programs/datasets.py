@@ -71,7 +71,7 @@ def _normal_scores(trace: Trace) -> Array:
             solve = jnp.vectorize(partial(solve_triangular, lower=True), signature="(d,d),(d)->(d)")
             scores.append(solve(law.scale_tril, value - law.loc))
         elif type(law) in _SCORED:
-            scores.append(ndtri(jnp.clip(law.cdf(value), 1e-7, 1 - 1e-7)))
+            scores.append(ndtri(jnp.clip(law.cdf(value), 1e-15, 1 - 1e-15)))
     return flat(scores)[:MAX_SUMMARY]
 
 

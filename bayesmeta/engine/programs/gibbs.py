@@ -6,7 +6,7 @@ there until it has forgotten how it came; and may go back, which estimates it fr
 
 import math
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import jax
@@ -14,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from bayesmeta.engine.programs.precision import require_resolved
 from bayesmeta.engine.programs.rows import Cases, Rows, by_rows, row_keys, stream, take
 from bayesmeta.engine.programs.setting import Learner, Runs
 from bayesmeta.samplers import annealing
@@ -24,6 +25,7 @@ from bayesmeta.samplers.diagnostics import MixingWarning, diagnose
 TUNED_RUNGS = 64
 MIN_RUNGS, MAX_RUNGS = 16, 1024
 SLACK = 0.012  # the bias of a normaliser's logarithm that is aimed at, for each nat learned, plus 1
+JUMP_EVERY = 4  # rungs, on the way up or down
 CHAINS, LENGTH = 8, 512  # of the diagnostic chains on one dataset
 SETTLING = 8  # how many of their draws a learner's own chain waits for
 MAX_THINNING = 16
@@ -37,22 +39,20 @@ class Mixing(NamedTuple):
 
 
 def path(learner: Learner) -> Path:
-    """The learner for the annealer, whose data are a context and the learner's own data.
-
-    Proposals from the prior cross between modes, and need no gradient of the loss.
-    """
-    prior = learner.prior
-
-    def jump(key: Array, x: Array, case: PyTree) -> tuple[Array, Array]:
-        proposal = prior.draw(key, case[0])
-        return proposal, prior.log_density(x, case[0]) - prior.log_density(proposal, case[0])
-
+    """The learner for the annealer, whose data are a context and the learner's own data."""
     return Path(
-        lambda key, case: prior.draw(key, case[0]),
-        lambda x, case: prior.log_density(x, case[0]),
+        lambda key, case: learner.prior.draw(key, case[0]),
+        lambda x, case: learner.prior.log_density(x, case[0]),
         lambda x, case: -learner.beta * learner.risk(x, *case),
-        jump,
     )
+
+
+def _jump(key: Array, learner: Learner, t: Array, x: Array, case: PyTree) -> Array:
+    """Propose a draw of the prior. This crosses between modes, and needs no gradient."""
+    draw_key, test_key = jax.random.split(key)
+    both = jnp.stack([x, learner.prior.draw(draw_key, case[0])])
+    old, new = jax.vmap(lambda x: learner.risk(x, *case))(both)
+    return jnp.where(jax.random.exponential(test_key) > t * learner.beta * (new - old), both[1], x)
 
 
 def climb(
@@ -71,7 +71,13 @@ def climb(
         sizes = schedule.step_sizes[jnp.round(heights * (len(ladder) - 1)).astype(int)]
         step = Schedule(jnp.interp(heights, ladder, schedule.temperatures), sizes)
         here = path(learner)._replace(draw=lambda key, case: x)
-        rise, moved = annealing.forward(jax.random.fold_in(key, i), here, step, case)
+        rise, moved = annealing.forward(jax.random.fold_in(key, 2 * i), here, step, case)
+        moved = jax.lax.cond(
+            (start == end) | (i % JUMP_EVERY == 0),
+            lambda x: _jump(jax.random.fold_in(key, 2 * i + 1), learner, step[0][1], x, case),
+            lambda x: x,
+            moved,
+        )
         return moved, total + rise, moves + (moved != x).any()
 
     return jax.lax.fori_loop(0, rungs, rung, (x, jnp.zeros(()), jnp.zeros(())))
@@ -168,7 +174,13 @@ class Annealed:
 
     def run(self, key: Array, cases: Cases, count: int, label: str, *, ends: int = 1) -> Runs:
         """`ends` is from how many sides the normaliser is needed: 0, 1 (below) or 2."""
-        up, down = self.rungs if ends else MIN_RUNGS, self.rungs if ends == 2 else 0
+        # Estimates from above are averaged over a panel, so they need fewer rungs than the others.
+        up, down = ((MIN_RUNGS, 0), (self.rungs, 0), (2 * self.rungs, self.rungs // 2))[ends]
+        return self.run_with(key, cases, count, label, up, down)
+
+    def run_with(
+        self, key: Array, cases: Cases, count: int, label: str, up: int, down: int
+    ) -> Runs:
         legs = _legs((0, 1, up), (1, 1, self.settling), (1, 0, down))
 
         def piece(rows: Rows) -> Runs:
@@ -196,15 +208,17 @@ def prepare(
     pilot = cases(np.arange(width, dtype=np.int32))
     schedule = tune(stream(key, "tune"), learner, pilot)
     thinning, mixing = _mix(stream(key, "mix"), learner, schedule, pilot, width, name, effort)
-    trial = Annealed(learner, width, schedule, 2 * MIN_RUNGS, SETTLING * thinning)
-    runs = trial.run(stream(key, "trial"), lambda rows: pilot, width, f"tuning {name}", ends=2)
+    rungs = 2 * MIN_RUNGS
+    trial = Annealed(learner, width, schedule, rungs, SETTLING * thinning, mixing)
+    runs = trial.run_with(stream(key, "trial"), lambda rows: pilot, width, "tuning", rungs, rungs)
+    require_resolved(name, runs.x, np.asarray(schedule.step_sizes)[-1], runs.log_evidence)
     # The two ends are apart by twice the bias of one, which falls as 1 / rungs. A narrow gap is
     # measured better by the spread of its draws, whose variance is then twice their mean.
     gaps = -(runs.log_inverse + runs.log_evidence)  # pyright: ignore[reportOptionalOperand, reportOperatorIssue]
     bias = np.nan_to_num(gaps.var() / 4, nan=np.inf)
-    wanted = trial.rungs * bias / (SLACK * (1 + max(0.0, np.nan_to_num(runs.surprise.mean()))))
-    rungs = math.ceil(np.clip(wanted, MIN_RUNGS, max(MAX_RUNGS * effort, 2 * MIN_RUNGS)))
-    return Annealed(learner, width, schedule, rungs, trial.settling, mixing)
+    wanted = rungs * bias / (SLACK * (1 + max(0.0, np.nan_to_num(runs.surprise.mean()))))
+    rungs = math.ceil(np.clip(wanted, MIN_RUNGS, MAX_RUNGS * effort))
+    return replace(trial, rungs=rungs)
 
 
 def _mix(

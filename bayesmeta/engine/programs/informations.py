@@ -123,17 +123,21 @@ class Informations:
         flat = base.run(world.key("fresh"), cases, count, "fresh tasks", ends=2)
         runs, summary = _grouped((flat, world.summaries(source, count)), PANEL)
         known = _beside(self._theta[run_of], summary.task)
-        # Given θ and μ, the panel's other hypotheses are independent of this one and its data.
-        given = _beside(known, (PANEL * _mean(runs.x) - runs.x) / (PANEL - 1))
         lower = {
             "fitted contrast": bounds.among_members(
                 runs.x, _beside(known, summary.features), pilot
             ),
             "normal scores": bounds.normal_scores(
-                summary.sample_scores, _beside(runs.x, given), pilot
+                summary.sample_scores, _beside(runs.x, known), pilot
             ),
         }
-        upper = _above(base, runs, given, pilot)
+        upper = _above(base, runs, known, pilot)
+        if not base.learner.finite:
+            # Given θ and μ, the panel's other hypotheses are independent of this one and its data.
+            apart = (runs.x - _mean(runs.x)) * PANEL / (PANEL - 1)
+            upper["panel mean"] = bounds.fitted_marginal(
+                runs.density, apart, known[..., :0], pilot, None
+            )
         if base.learner.steps:
             return Ends(lower, upper)
         exact = _contrasts(base, cases, flat, pilot * PANEL)

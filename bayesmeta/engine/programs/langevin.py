@@ -13,6 +13,7 @@ import numpy as np
 from jax import Array
 
 from bayesmeta.core.errors import InputError
+from bayesmeta.engine.programs.precision import require_resolved
 from bayesmeta.engine.programs.rows import Cases, Rows, by_rows, row_keys, take
 from bayesmeta.engine.programs.setting import Learner, Runs
 from bayesmeta.samplers.chain import PyTree
@@ -52,7 +53,9 @@ def descend(key: Array, learner: Learner, context: PyTree, data: PyTree) -> Desc
         hints = jnp.broadcast_to(gradients[0][:, None], (*gradients.shape, 1))
     else:
         each = jax.vmap(lambda task: pull(start, take(task, None)))(data)  # [task, coordinate]
-        hints = jnp.stack(jnp.broadcast_arrays(each.mean(axis=0), each[tasks].mean(axis=1)), -1)
+        now = each[tasks].mean(axis=1)
+        last = jnp.concatenate([jnp.zeros_like(now[:1]), now[:-1]])
+        hints = jnp.stack(jnp.broadcast_arrays(each.mean(axis=0), now, last, last.cumsum(0)), -1)
     points = jnp.concatenate([start[None], points])
     return Descent(points, gradients, forces.sum() * learner.step_size / 4, hints)
 
@@ -80,6 +83,7 @@ def descents(key: Array, rows: Rows, learner: Learner, cases: PyTree, name: str)
             f"{name}.step_size: the Langevin steps diverge at {step_size:g}: they {end}; "
             f"try a smaller {name}.step_size"
         )
+    require_resolved(name, runs.points[:, -1], (2 * step_size) ** 0.5)
     return runs
 
 

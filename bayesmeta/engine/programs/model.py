@@ -11,11 +11,13 @@ from jax import Array
 
 from bayesmeta.engine.programs import cost
 from bayesmeta.engine.programs.datasets import draw_dataset
+from bayesmeta.engine.programs.precision import precision
 from bayesmeta.engine.programs.setting import Setting
 from bayesmeta.engine.programs.training import Training
 from bayesmeta.engine.programs.world import World
 
 
+@precision()
 def model(setting: Setting) -> Callable[[], Any]:
     """One run of the training procedure, with its chains tuned now.
 
@@ -42,7 +44,9 @@ def model(setting: Setting) -> Callable[[], Any]:
 
     def program() -> None:
         seed = numpyro.sample("seed", dist.DiscreteUniform(0, 2**30).expand([2]).to_event())
-        found = sites(seed)
+        with precision(), numpyro.handlers.block():  # the programs' own sites stay inside
+            found = sites(seed)
+        found = jax.tree.map(lambda x: x.astype(jax.dtypes.canonicalize_dtype(x.dtype)), found)
         for name in ("task", "data", "theta", "w"):
             numpyro.deterministic(name, found[name])
 

@@ -36,7 +36,7 @@ def _designs(inputs: np.ndarray) -> list[Design]:
     first, second = np.triu_indices(axes.shape[1])
 
     def quadratic(inputs: np.ndarray) -> np.ndarray:
-        terms = linear(inputs)
+        terms = np.clip(linear(inputs), -5, 5)  # a square must not run away on a wild draw
         main = terms @ axes
         return np.hstack([terms, terms**2, main[:, first] * main[:, second]])
 
@@ -173,7 +173,9 @@ def log_ratio(first: np.ndarray, second: np.ndarray) -> Callable[[np.ndarray], n
             slopes = _logistic(signed[:cut], ridge, slopes)
             trials.append((np.logaddexp(0, -signed[cut:] @ slopes).mean(), design, slopes))
     _, design, slopes = min(trials, key=lambda trial: trial[0])
-    return lambda inputs: design(inputs) @ slopes[:-1] + slopes[-1]
+    # Beyond the pilot's scores the fit is a guess, and one wild score would swamp a mean.
+    low, high = np.quantile(design(inputs) @ slopes[:-1], [0.002, 0.998])
+    return lambda inputs: np.clip(design(inputs) @ slopes[:-1], low, high) + slopes[-1]
 
 
 def _logistic(signed: np.ndarray, ridge: float, slopes: np.ndarray) -> np.ndarray:

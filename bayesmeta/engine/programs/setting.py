@@ -97,7 +97,6 @@ class Setting:
     inner_draws: int = 0
     loss_range: tuple[float, float] | None = None
     task_risk: Partial | None = None  # (theta, Z) → E L(W, Z), where it is known
-    double: bool = False  # whether to simulate in float64, whatever JAX's own setting
 
 
 class Runs(NamedTuple):

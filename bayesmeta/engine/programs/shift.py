@@ -18,7 +18,7 @@ from bayesmeta.samplers.chain import PyTree
 from bayesmeta.sites.program import Trace, run
 
 GROUP = 16  # datasets that share their pools of tasks
-POOL_WORK, MIN_POOL, MAX_POOL = 2**15, 64, 1024
+POOL_WORK, MIN_POOL, MAX_POOL = 2**13, 96, 512
 NEGATIVES = 2  # test datasets for each training one, in the lower bound
 
 
@@ -87,7 +87,7 @@ def data_above(world: World, draws: int) -> dict[str, np.ndarray]:
     programs = setting.train, setting.test, setting.sample
     found = by_rows(
         lambda rows: _pooled(key, rows[0], *programs, setting.m, pool, comparable),
-        draws // GROUP,
+        max(draws // (2 * GROUP), bounds.MIN_GROUPS // 2),
         1,
         "pools of tasks",
     )

@@ -1,13 +1,11 @@
 """The quantities of a setting, each a sampled Figure that is computed when it is first read."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, wraps
 from typing import Any
 
-import jax
 import numpy as np
 
 from bayesmeta.core.confidence import mean_figure
@@ -15,27 +13,21 @@ from bayesmeta.core.figure import Figure, sampled
 from bayesmeta.core.sampling import Sampling
 from bayesmeta.engine.programs import cost, shift
 from bayesmeta.engine.programs.informations import Ends, Informations, Summands
+from bayesmeta.engine.programs.precision import precision
 from bayesmeta.engine.programs.setting import Setting
 from bayesmeta.engine.programs.training import Training
 from bayesmeta.engine.programs.world import World
 from bayesmeta.sites.bracket import bracket
 from bayesmeta.sites.questions import kl_divergence
 
-ROUNDING = 1e-6  # added to each end, so that two estimates of 0 in float32 do not cross
+ROUNDING = 1e-9  # added to each end, so that two estimates of 0 do not cross
 META_SHARE = 0.2  # of the error rate, for the limit on mi_meta inside another figure
-
-
-@contextmanager
-def precision(setting: Setting) -> Iterator[None]:
-    double = setting.double or jax.dtypes.canonicalize_dtype(float) == np.float64
-    with jax.enable_x64(bool(double)), jax.default_matmul_precision("highest"):
-        yield
 
 
 def _figure(compute: Callable[[Any], Figure]) -> cached_property[Figure]:
     @wraps(compute)
     def precisely(self: "Simulation") -> Figure:
-        with precision(self.setting):
+        with precision():
             return compute(self)
 
     return cached_property(precisely)

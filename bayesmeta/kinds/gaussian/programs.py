@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
@@ -16,19 +15,20 @@ from bayesmeta.core.arithmetic import FLOATS
 from bayesmeta.core.errors import InputError, blaming
 from bayesmeta.core.problem import Problem
 from bayesmeta.core.sampling import Sampling
+from bayesmeta.engine.programs.precision import precision
 from bayesmeta.engine.programs.priors import read_prior
 from bayesmeta.engine.programs.setting import Learner, MeanLoss, Setting
 from bayesmeta.engine.programs.simulation import Simulation
 from bayesmeta.kinds.gaussian.closed_forms import ClosedForms, posterior
 
 
+@precision()
 def simulate(problem: Problem, sampling: Sampling) -> Simulation:
     """The samplers are told the priors, the loss and the meta-risk, and no quantity."""
     train = _environment(problem.train)
-    with jax.enable_x64(True):
-        origin = np.zeros(len(problem.train.mean))
-        base = _learner("base", problem.base, origin, MeanLoss(Partial(_loss)))
-        meta = problem.meta and _learner("meta", problem.meta, origin, None)
+    origin = np.zeros(len(problem.train.mean))
+    base = _learner("base", problem.base, origin, MeanLoss(Partial(_loss)))
+    meta = problem.meta and _learner("meta", problem.meta, origin, None)
     pull = float(1 - posterior(problem.base.std, 2 * problem.base.beta)[0])
     setting = Setting(
         n=problem.n,
@@ -41,7 +41,6 @@ def simulate(problem: Problem, sampling: Sampling) -> Simulation:
         meta=meta,
         batch=problem.n,
         task_risk=Partial(_task_risk, pull),
-        double=True,
     )
     return Simulation(setting, sampling)
 

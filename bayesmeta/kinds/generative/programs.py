@@ -9,6 +9,7 @@ import numpy as np
 from jax.tree_util import Partial
 
 from bayesmeta.core.errors import InputError, TooLarge, blaming
+from bayesmeta.engine.programs.precision import precision
 from bayesmeta.engine.programs.priors import Prior, read_prior
 from bayesmeta.engine.programs.setting import Learner, MeanLoss, Setting
 from bayesmeta.samplers.chain import PyTree
@@ -17,12 +18,13 @@ from bayesmeta.sites.program import run
 MAX_SAMPLE_SIZE = 16_384  # numbers in one sample
 
 
+@precision()
 def setting(problem: Any) -> Setting:
     """`problem` has the keys of a generative problem as attributes."""
     train, sample = problem.train.traced, problem.sample.traced
     test = train if problem.test == problem.train else problem.test.traced
     one = _sample_shapes(train, test, sample)
-    meta, theta = None, jax.ShapeDtypeStruct((), jax.dtypes.canonicalize_dtype(float))
+    meta, theta = None, jax.ShapeDtypeStruct((), float)
     if problem.meta is not None:
         prior, theta = _prior("meta", problem.meta, None)
         meta = _learner(problem.meta, prior, None, _start(problem.meta, prior))

@@ -15,7 +15,7 @@ from jax.tree_util import Partial
 
 from bayesmeta.engine.strategies import pinned
 
-SAMPLES, STEPS, INNER_DRAWS = 48, 12, 128
+SAMPLES, STEPS, INNER_DRAWS = 32, 8, 128
 
 
 def coin(log_odds: float, spread: float) -> Array:
@@ -47,7 +47,7 @@ def problems(draw: st.DrawFn, fixed: Mapping[str, Any]) -> dict[str, Any]:
         "inner_draws": INNER_DRAWS,
     }
     if pinned(fixed, "meta.learner") != "gibbs":
-        start, step_size = one_of(-2, 0, 1), one_of(0.01, 0.03)
+        start, step_size = one_of(-2, 0, 1), one_of(0.01, 0.05)
         meta |= {"learner": "sgld", "start": start, "steps": STEPS, "step_size": step_size}
     base = {"prior": Partial(normal, one_of(1.0, 2.0)), "beta": one_of(2, 0, 8, 30)}
     if pinned(fixed, "base.learner") == "sgld":
@@ -58,7 +58,7 @@ def problems(draw: st.DrawFn, fixed: Mapping[str, Any]) -> dict[str, Any]:
         "n": max(2, pinned(fixed, "meta.batch") or 0),
         "m": SAMPLES,
         "train": Partial(coin, one_of(1.0, 0.0, -1.5), one_of(0.5, 1.5)),
-        "test": one_of(test, test, test, None),
+        "test": one_of(*[test] * 7, None),
         "sample": Partial(flip),
         "loss": Partial(squared_error, one_of(1.0, 0.4)),
         "loss_range": [0, 1],

@@ -1,0 +1,160 @@
+"""Bad generative problems are refused with the key and the cause."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro
+import numpyro.distributions as dist
+import pytest
+from jax.tree_util import Partial
+
+import bayesmeta as bm
+from bayesmeta.core.errors import TooLarge
+from bayesmeta.kinds.generative import strategy
+
+# The programs and sizes of the kind's own strategy, whose compilations these tests share.
+COINS = bm.load(
+    {
+        "kind": "generative",
+        "n": 2,
+        "m": strategy.SAMPLES,
+        "train": Partial(strategy.coin, 1.0, 0.5),
+        "sample": Partial(strategy.flip),
+        "loss": Partial(strategy.squared_error, 1.0),
+        "loss_range": [0, 1],
+        "base": {"prior": Partial(strategy.normal, 1.0), "beta": 8},
+        "meta": {
+            "learner": "sgld",
+            "prior": Partial(strategy.normal, 1.0),
+            "beta": 50,
+            "steps": strategy.STEPS,
+            "step_size": 0.05,
+            "inner_draws": strategy.INNER_DRAWS,
+        },
+    }
+)
+GIBBS_META = {"meta.learner": "gibbs", "meta.steps": None, "meta.step_size": None}
+
+
+def reweighted():
+    numpyro.factor("tilt", 1.0)
+    return numpyro.sample("bias", dist.Beta(2, 2))
+
+
+def branching(bias):
+    return numpyro.sample("flip", dist.Bernoulli(0.9 if bias > 0.5 else 0.1))
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"test": reweighted}, "test: site 'tilt' is a numpyro.factor"),
+        (
+            {"sample": lambda bias: numpyro.sample("flip", dist.Bernoulli(bias), obs=1)},
+            "sample: site 'flip' has obs",
+        ),
+        ({"sample": branching}, "sample: JAX cannot trace"),
+        ({"train": "coin"}, "train: expected a NumPyro program.*never runs code"),
+        ({"train": lambda: None}, "train: the program returns nothing"),
+        ({"train": lambda size: size}, "train: TypeError"),
+        ({"test": lambda: jnp.ones(3) / 2}, r"test: its samples have the shape \(3,\)"),
+        ({"loss": lambda w, flip: jnp.ones(2)}, r"loss: it must return one number.*\(2,\)"),
+        ({"loss_range": [1, 0]}, "loss_range: expected"),
+        ({"base.prior": [0.5, 0.5]}, "base.prior: expected a NumPyro distribution"),
+        (
+            {"base.prior": lambda theta: theta + numpyro.sample("e", dist.Normal())},
+            "base.prior: .*returns each of its sites",
+        ),
+        ({"base.prior": dist.Poisson(2.0)}, "base.prior: .*finitely many values"),
+        ({"base.beta": float("inf")}, "base.beta: expected a finite number"),
+        ({"base.steps": 3}, 'base.steps: .*learner = "sgld"'),
+        ({"base.bet": 3}, "base.bet: unknown key; did you mean 'beta'"),
+        ({"meta.prior": dist.HalfNormal()}, "meta.prior: Langevin steps would leave its support"),
+        ({"meta.start": {"a": 1.0}}, "meta.start: it is not shaped like"),
+        ({"meta.start": np.array(np.nan)}, "meta.start: every number must be finite"),
+        ({"meta.batch": 3}, "meta.batch: .*n = 2"),
+        ({"meta.step_size": None}, "meta.step_size: this key is missing"),
+        ({**GIBBS_META, "meta.batch": 1}, "meta.batch: a Gibbs learner"),
+    ],
+)
+def test_a_fault_of_form_is_found_on_loading(changes, message):
+    with pytest.raises(bm.InputError, match=message):
+        COINS.replace(changes)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"loss_range": [0, 0.5]}, r"loss: it returned 0\.9.*outside loss_range = \[0, 0.5\]"),
+        ({"loss": Partial(strategy.squared_error, np.nan)}, "loss: it returned NaN"),
+        ({"test": Partial(strategy.coin, np.nan, 1.0)}, "test: site 'log_odds'.*NaN"),
+        ({"base.prior": Partial(strategy.normal, -1.0)}, "base.prior: .*scale = -1"),
+        ({"meta.step_size": 4}, "meta.step_size: the Langevin steps diverge at 4"),
+        ({"meta.step_size": 1e60}, "meta.step_size: .*NaN or infinite"),
+        ({"base.prior": lambda t: dist.Uniform(t - 1, t + 1)}, "base.prior: its support moves"),
+    ],
+)
+def test_a_fault_of_value_is_found_on_sampling(changes, message):
+    with pytest.raises(bm.InputError, match=message):
+        bm.quantities(COINS.replace(changes), "gap", draws=256)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"m": 10**6},
+        {"n": 10_000, "m": 10_000},
+        {"base.prior": lambda theta: dist.Normal(theta, jnp.ones(5000))},
+        {"base.prior": dist.Bernoulli(0.5).expand([20])},
+        {"n": 1000, "meta.steps": 100_000},
+    ],
+)
+def test_a_large_problem_is_refused_before_it_runs(changes):
+    with pytest.raises(TooLarge, match="limit"):
+        COINS.replace(changes)
+
+
+def test_too_many_draws_are_refused():
+    with pytest.raises(TooLarge, match="10,000,128 draws"):
+        bm.quantities(COINS, "gap", draws=10**7)
+
+
+def test_nothing_is_computed_exactly_or_saved(tmp_path):
+    with pytest.raises(bm.InputError, match="--method mcmc"):
+        bm.quantities(COINS, "gap", method="exact")
+    with pytest.raises(bm.InputError, match="cannot hold code"):
+        COINS.save(tmp_path / "coins.toml")
+
+
+def test_keys_are_attributes_with_their_defaults():
+    assert (
+        COINS.test == COINS.train == COINS.replace({"test": Partial(strategy.coin, 1.0, 0.5)}).test
+    )
+    assert COINS.replace({"test": Partial(strategy.coin, 1.0, 0.6)}).test != COINS.train
+    assert (COINS.base.learner, COINS.meta.learner, COINS.meta.batch) == ("gibbs", "sgld", 2)
+    assert COINS.replace({"meta": None}).meta is None
+    assert bm.quantities(COINS.replace({"loss_range": [-1, 2]}), "sigma")["sigma"].value == 1.5
+
+
+def test_no_bound_applies_without_a_loss_range():
+    check = bm.check(COINS.replace({"loss_range": None}), "ood.thm1")["ood.thm1"]
+    assert check.verdict == "not-applicable" and "loss_range" in check.reason
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        lambda: jax.nn.sigmoid(numpyro.sample("other", dist.Normal(1.0, 0.5))),
+        lambda: jax.nn.sigmoid(numpyro.sample("log_odds", dist.Normal(1.0, 0.5)) - 2),
+    ],
+)
+def test_environments_that_their_sites_do_not_compare_are_infinitely_far_apart(test):
+    figure = bm.quantities(COINS.replace({"test": test}), "kl_tasks")["kl_tasks"]
+    assert figure.value == np.inf and "same sites" in figure.reason
+
+
+def test_pinned_keys_are_kept():
+    from bayesmeta.checking.generation import draw
+
+    drawn = draw(bm.problems("generative", n=1, **{"meta.learner": "gibbs"}), 3, seed=0)
+    assert [(p.n, p.meta.learner) for p in drawn] == [(1, "gibbs")] * 3
