@@ -113,8 +113,9 @@ def _order(x: Any, y: Any, width: float) -> Order:
         return "below"
     if x > y:
         return "above"
-    finite = not isinstance(x, float) and not isinstance(y, float)
-    return "equal" if finite and (x - y).rad() <= width * (1 + abs(y.mid())) else "open"
+    if isinstance(x, float) or isinstance(y, float):
+        return "open"
+    return "equal" if (x - y).rad() <= width * (1 + abs(y.mid())) else "open"
 
 
 def _is(x: Any, infinity: float) -> bool:

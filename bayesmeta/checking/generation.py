@@ -97,5 +97,5 @@ def _settings(count: int, *phases: Any) -> settings:
         derandomize=False,
         report_multiple_bugs=False,
         verbosity=hypothesis.Verbosity.quiet,
-        suppress_health_check=list(hypothesis.HealthCheck),
+        suppress_health_check=list[Any](hypothesis.HealthCheck),
     )

@@ -72,7 +72,7 @@ def _range(text: str) -> list[Fraction]:
     start, stop, *rest = numbers = [exact(part) for part in text.split(":")]
     if len(rest) > 1 or any(map(math.isinf, numbers)):
         raise InputError("expected START:STOP or START:STOP:STEP, all finite")
-    start, stop, step = map(Fraction, (start, stop, *(rest or [1])))
+    start, stop, step = (Fraction(x) for x in (start, stop, *(rest or [1])))
     if step == 0 or (stop - start) / step < 0:
         raise InputError(f"steps of {step} never lead from {start} to {stop}")
     return [start + i * step for i in range(min((stop - start) // step, MAX_POINTS) + 1)]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayesmeta.checking.trials import Trial, tried
+from bayesmeta.checking.verdicts import ratio
 from bayesmeta.core.arithmetic import fractions
 from bayesmeta.core.errors import InputError
 from bayesmeta.core.kind import Tunable
@@ -16,14 +17,16 @@ from bayesmeta.theory.claim import Claim
 
 DENOMINATORS = (1, 2, 3, 4, 5, 6, 8, 10, 20, 50, 100, 1000, 10_000)
 MAX_TRIES = 600
+CLEAR = 1.03  # a ratio that a reader sees at three digits; shrinking does not give it up
 
 
 def size(trial: Trial) -> tuple[float, ...]:
-    """Orders counterexamples, best first: certified, finite, few numbers, then simple ones."""
+    """Orders counterexamples, best first: certified, finite, clear, few numbers, simple ones."""
     numbers = list(_numbers(given(trial.problem)))
     infinite = trial.check.lhs is None or math.isinf(trial.check.lhs.value)
     heights = (2 if x == math.inf else abs(x.numerator) + x.denominator for x in numbers)
-    return not trial.check.certified, infinite, len(numbers), sum(heights)
+    narrow = (ratio(trial.check) or 0) < CLEAR
+    return not trial.check.certified, infinite, narrow, len(numbers), sum(heights)
 
 
 def _numbers(value: Any) -> Iterator[Any]:

@@ -22,11 +22,11 @@ class Section(Mapping[str, Any]):
     """A table of validated keys, which are also its attributes. It cannot be changed."""
 
     __slots__ = ("__dict__", "_hash")
-    _hash: Any  # kept once it is asked for, since a table may hold many fractions
+    _hash: int  # kept once it is asked for, since a table may hold many fractions
 
     def __init__(self, entries: Mapping[str, Any]) -> None:
         self.__dict__.update(entries)
-        object.__setattr__(self, "_hash", None)
+        object.__setattr__(self, "_hash", 0)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Section, (self.__dict__,)
@@ -47,7 +47,7 @@ class Section(Mapping[str, Any]):
         return len(self.__dict__)
 
     def __hash__(self) -> int:
-        if self._hash is None:
+        if not self._hash:
             object.__setattr__(self, "_hash", hash(frozenset(self.__dict__.items())))
         return self._hash
 

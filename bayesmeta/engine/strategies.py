@@ -22,7 +22,9 @@ def rows(size: int) -> st.SearchStrategy[tuple[Fraction, ...]]:
         return tuple(Fraction(weight, sum(weights)) for weight in weights)
 
     weight = st.sampled_from((1, 0, 2, 3, 0, 4, 5, 9, 19, 999))
-    return st.lists(weight, min_size=size, max_size=size).map(normalised)
+    # Hypothesis favours zeros and repeats, on which little is learned; plain chance does not.
+    even = st.randoms(use_true_random=True).map(lambda r: [r.randint(1, 9) for _ in range(size)])
+    return (even | st.lists(weight, min_size=size, max_size=size)).map(normalised)
 
 
 def table(entry: st.SearchStrategy[Any], *shape: int) -> st.SearchStrategy[Any]:
@@ -34,7 +36,8 @@ def table(entry: st.SearchStrategy[Any], *shape: int) -> st.SearchStrategy[Any]:
 
 def unit_numbers() -> st.SearchStrategy[Fraction]:
     """A number in [0, 1]. Sums of these often tie, as 0.1 + 0.2 does with 0.3."""
-    return st.sampled_from([Fraction(k, 10) for k in (0, 10, 0, 10, 5, 1, 2, 3, 7, 9)])
+    even = st.randoms(use_true_random=True).map(lambda r: r.randint(0, 10))
+    return (even | st.sampled_from((0, 10, 1, 2, 3))).map(lambda tenths: Fraction(tenths, 10))
 
 
 def size(draw: st.DrawFn, fixed: Mapping[str, Any], most: int, *places: tuple[str, int]) -> int:
@@ -44,7 +47,7 @@ def size(draw: st.DrawFn, fixed: Mapping[str, Any], most: int, *places: tuple[st
             for _ in range(depth):
                 value = value[0]
             return len(value)
-    return draw(st.sampled_from([length for length in (1, 2, 2, 2, 3, 3, 4) if length <= most]))
+    return draw(st.sampled_from([length for length in (2, 1, 2, 2, 2, 3, 3, 4) if length <= most]))
 
 
 def pinned(fixed: Mapping[str, Any], key: str) -> Any:
@@ -57,9 +60,9 @@ def environments(draw: st.DrawFn, tasks: int, *, subtask: bool = False) -> dict[
     """`train`, and often `test` and a `subtask`, which is usually narrower than `train`."""
     keys: dict[str, Any] = {"train": draw(rows(tasks))}
     one_task = st.integers(0, tasks - 1).map(lambda k: [int(i == k) for i in range(tasks)])
-    keys["test"] = draw(st.one_of(st.none(), rows(tasks), rows(tasks), one_task))
+    keys["test"] = draw(st.one_of(st.none(), rows(tasks), one_task))
     if subtask:
-        keys["subtask"] = draw(st.one_of(st.none(), one_task, one_task, rows(tasks)))
+        keys["subtask"] = draw(st.one_of(one_task, rows(tasks), one_task.map(list), st.none()))
     return keys
 
 

@@ -128,7 +128,7 @@ def _finite(values: Any) -> np.ndarray:
 def _curve(axes: Axes, series: Series, index: int) -> Any:
     colour, y = COLOURS[index % len(COLOURS)], _finite(series.y)
     if series.style == "crosses":
-        return axes.plot(series.x, y, "x", color=ALARM, markersize=4.5, zorder=3)[0]
+        return axes.plot(series.x, y, "x", color=ALARM, markersize=6, mew=1.2, zorder=3)[0]
     if series.style == "points":
         if series.low is not None:
             axes.vlines(series.x, _finite(series.low), _finite(series.high), colour, linewidth=0.6)

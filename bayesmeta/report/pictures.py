@@ -34,7 +34,8 @@ def picture(chart: Chart) -> str:
 
 
 @cache
-def formula(latex: str) -> str:
+def formula(latex: str, display: bool = False) -> str:
+    latex = latex.replace(r"\frac", r"\dfrac") if display else latex
     buffer = io.BytesIO()
     style = {"savefig.transparent": True, "svg.hashsalt": "bayesmeta"}
     with matplotlib.rc_context(style):  # pyright: ignore[reportArgumentType]

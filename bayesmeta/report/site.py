@@ -1,5 +1,6 @@
 """The report of `verify`: one page, a short summary, the counterexamples, and the JSON."""
 
+import re
 import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from markupsafe import Markup, escape
 
 from bayesmeta.checking.findings import Finding
 from bayesmeta.checking.studies import Study
@@ -47,7 +49,7 @@ class Card:
     @property
     def tally(self) -> str:
         counts = Counter(trial.problem.kind for trial in trials_of(self.result) if trial.decided)
-        return ", ".join(f"{count} {kind}" for kind, count in counts.items())
+        return ", ".join(f"{count} {kind}" for kind, count in counts.items()) * (len(counts) > 1)
 
     @property
     def vacuous(self) -> int:
@@ -128,6 +130,13 @@ def _chains(cards: Mapping[str, Card]) -> list[tuple[str, pictures.Diagnosis]]:
     return [(kind, found) for kind, found in worst.items() if found]
 
 
+def _prose(text: str) -> Markup:
+    """Escaped text, with `code` in backticks and the subscripts of one-letter names, as in f_i."""
+    marked = re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text)))
+    subscript = r"(?<![\w.])([^\W\d_]\*?)_(?:\{([^{}<>]*)\}|(1:n|[^\W_](?![^\W_])))"
+    return Markup(re.sub(subscript, r"\1<sub>\2\3</sub>", marked))
+
+
 def _templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("bayesmeta.report"),
@@ -139,5 +148,5 @@ def _templates() -> jinja2.Environment:
     environment.globals.update(
         version=VERSION, OOD=OOD, DCML=DCML, wording=wording, pictures=pictures, text_of=text_of
     )
-    environment.filters["slug"] = slug
+    environment.filters.update(slug=slug, prose=_prose)
     return environment

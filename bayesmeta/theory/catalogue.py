@@ -39,7 +39,9 @@ def claims(pattern: str = "*") -> dict[str, Claim]:
 
 
 def scorecard() -> list[Row]:
-    return [row for module in modules() for row in module.SCORECARD]
+    """The rows of every paper, theorems first."""
+    rows = [row for module in modules() for row in module.SCORECARD]
+    return sorted(rows, key=lambda row: not row.title.startswith("Theorem"))
 
 
 def with_files(paths: Iterable[Path]) -> dict[str, Claim]:

@@ -2,20 +2,18 @@
 
 import math
 
+import jax
 import numpy as np
 import pytest
 from hypothesis import strategies as st
 
 import bayesmeta as bm
 from bayesmeta.checking.climbing import decoder
-from bayesmeta.checking.excess import excess
 from bayesmeta.checking.generation import draw
 from bayesmeta.checking.verification import verified
-from bayesmeta.core.arithmetic import FLOATS
 from bayesmeta.core.problem import read
 from bayesmeta.core.traced import Traced
 from bayesmeta.kinds import kind_named
-from bayesmeta.theory.claim import conditions, relation_of
 
 
 def mine(function, **options):
@@ -79,23 +77,22 @@ def test_shrinking_stays_among_the_problems_asked_for(example):
 
 @pytest.mark.parametrize("kind", ["supervised", "rl", "offline-rl"])
 def test_the_traced_engine_computes_what_floats_do(kind):
-    """On every claim, at numbers that are not the template's."""
-    import jax
-
-    landscape = kind_named(kind).landscape
-    template = read(kind_named(kind), {"kind": kind, **landscape.templates()[2][0]})
-    length, numbers = decoder(template, landscape.tunables(template))
+    """On every quantity, at numbers that are not the template's."""
+    kind = kind_named(kind)
+    template = read(kind, {"kind": kind.name, **kind.landscape.templates()[2][0]})
+    length, numbers = decoder(template, kind.landscape.tunables(template))
     moved = numbers(np.random.default_rng(0).standard_normal(length), np)
-    problem = template.replace({key: value.tolist() for key, value in moved.items()})
-    claims = [c for c in bm.claims().values() if not isinstance(conditions(c, problem), str)]
-    assert len(claims) >= 6
+    names = [name for name, quantity in kind.quantities.items() if not quantity.missing(template)]
 
-    def heights(problem, ar):
-        return [excess(problem, ar, relation_of(claim), ()) for claim in claims]
+    def traced(moved):
+        solved = kind.solve(template, Traced(moved))
+        return {name: kind.quantities[name].exact(solved) for name in names}
 
     with jax.enable_x64(True):
-        traced = np.array(jax.jit(lambda moved: heights(template, Traced(moved)))(moved))
-    assert traced == pytest.approx(heights(problem, FLOATS), rel=1e-3, abs=1e-4)
+        found = {name: float(value) for name, value in jax.jit(traced)(moved).items()}
+    problem = template.replace({key: value.tolist() for key, value in moved.items()})
+    expected = {name: figure.value for name, figure in bm.quantities(problem, names).items()}
+    assert found == pytest.approx(expected, abs=1e-6)  # a softened root of 0 is 1e-7
 
 
 def test_the_search_finds_what_random_problems_miss():
