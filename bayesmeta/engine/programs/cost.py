@@ -51,7 +51,7 @@ class Level:
 
     @property
     def width(self) -> int:
-        """How many runs make a chunk. A chunk of costly chains is also that of their diagnostics."""
+        """How many runs make a chunk. Diagnostics take a chunk, so costly chains get less."""
         chains = not (self.learner.finite or self.learner.steps)
         most = min(USUAL_CELLS // self.cells, MAX_WIDTH * self.effort if chains else MAX_WIDTH)
         return _power_of_two(max(most, CHAINS))

@@ -63,14 +63,15 @@ def flat(tree: PyTree) -> Array:
 def _normal_scores(trace: Trace) -> Array:
     """Each site that allows it, mapped to N(0, 1) given its parents (Rosenblatt, 1952)."""
     scores = []
-    for name, law in trace.laws.items():
-        law, value = core(law), trace.values[name]
-        if type(law) is dist.Normal:
+    for name, site in trace.laws.items():
+        law, value = core(site), trace.values[name]
+        family = type(law)
+        if family is dist.Normal:
             scores.append((value - law.loc) / law.scale)
-        elif type(law) is dist.MultivariateNormal:
+        elif family is dist.MultivariateNormal:
             solve = jnp.vectorize(partial(solve_triangular, lower=True), signature="(d,d),(d)->(d)")
             scores.append(solve(law.scale_tril, value - law.loc))
-        elif type(law) in _SCORED:
+        elif family in _SCORED:
             scores.append(ndtri(jnp.clip(law.cdf(value), 1e-15, 1 - 1e-15)))
     return flat(scores)[:MAX_SUMMARY]
 
@@ -80,7 +81,7 @@ def _draw(
     key: Array, tasks: Array, rows: Array, environment: Partial, sample: Partial, m: int
 ) -> tuple[Drawn, tuple[Faults, Faults]]:
     keys = row_keys(key, jnp.concatenate([2 * tasks, 2 * rows + 1])).reshape(2, -1)
-    drawn, _, faults = jax.vmap(lambda *two: draw_dataset(*two, environment, sample, m))(*keys)
+    drawn, _, faults = jax.vmap(lambda a, b: draw_dataset(a, b, environment, sample, m))(*keys)
     return drawn, faults
 
 

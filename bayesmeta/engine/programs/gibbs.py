@@ -214,7 +214,7 @@ def prepare(
     require_resolved(name, runs.x, np.asarray(schedule.step_sizes)[-1], runs.log_evidence)
     # The two ends are apart by twice the bias of one, which falls as 1 / rungs. A narrow gap is
     # measured better by the spread of its draws, whose variance is then twice their mean.
-    gaps = -(runs.log_inverse + runs.log_evidence)  # pyright: ignore[reportOptionalOperand, reportOperatorIssue]
+    gaps = -(runs.log_inverse + runs.log_evidence)
     bias = np.nan_to_num(gaps.var() / 4, nan=np.inf)
     wanted = rungs * bias / (SLACK * (1 + max(0.0, np.nan_to_num(runs.surprise.mean()))))
     rungs = math.ceil(np.clip(wanted, MIN_RUNGS, MAX_RUNGS * effort))

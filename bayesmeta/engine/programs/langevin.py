@@ -89,7 +89,7 @@ def descents(key: Array, rows: Rows, learner: Learner, cases: PyTree, name: str)
 
 def _design(runs: Descent, learner: Learner) -> np.ndarray:
     """[step, coordinate, run, term]: what b_t reads, and last what it predicts, x_t − x_t+1."""
-    x, hints = runs.points, np.moveaxis(runs.hints[:, 1:], -1, 0)
+    x, hints = runs.points, runs.hints[:, 1:].transpose(3, 0, 1, 2)
     later = np.zeros_like(x[:, 2:])
     # A gradient that remembers the path would tell b_t the answer.
     if not learner.objective.remembers:
@@ -98,8 +98,8 @@ def _design(runs: Descent, learner: Learner) -> np.ndarray:
     return np.stack([term.transpose(1, 2, 0) for term in terms], axis=-1)
 
 
-def _regress(gram: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """From sums of products: weights that give the residual, its variance, and the cost of a draw."""
+def _regress(gram: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """From sums of products: weights that give the residual, and its variance on a new draw."""
     sizes = np.sqrt(np.einsum("...ii->...i", gram)[..., :-1, None]) + 1e-150
     inverse = np.linalg.pinv(gram[..., :-1, :-1] / sizes / sizes.mT, rtol=1e-10, hermitian=True)
     slopes = (inverse @ (gram[..., :-1, -1:] / sizes) / sizes)[..., 0]
@@ -107,7 +107,7 @@ def _regress(gram: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.n
     terms = gram.shape[-1]
     variance = np.einsum("...i,...ij,...j->...", weights, gram, weights) / count
     variance = np.maximum(variance, 1e-300) * (count + terms) / (count - terms)
-    return weights, variance, np.log(variance)
+    return weights, variance
 
 
 @dataclass(frozen=True)
@@ -147,8 +147,8 @@ def prepare(
     pieces = np.arange(-(-count // width) * width, dtype=np.int32).reshape(-1, width)
     designs = (_design(descents(key, r, learner, cases(r), name), learner) for r in pieces)
     gram = np.asarray(sum(design.mT @ design for design in designs))
-    *separate, separate_cost = _regress(gram, pieces.size)
-    *pooled, pooled_cost = _regress(gram.sum(axis=1, keepdims=True), pieces.size * learner.size)
-    pool = pooled_cost <= separate_cost.mean(axis=1, keepdims=True)  # [step, 1]
+    separate = _regress(gram, pieces.size)
+    pooled = _regress(gram.sum(axis=1, keepdims=True), pieces.size * learner.size)
+    pool = np.log(pooled[1]) <= np.log(separate[1]).mean(axis=1, keepdims=True)  # [step, 1]
     weights = np.where(pool[..., None], pooled[0], separate[0])
     return Langevin(learner, width, name, weights, np.where(pool, pooled[1], separate[1]))

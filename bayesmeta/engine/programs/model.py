@@ -1,13 +1,17 @@
 """A setting as a NumPyro program."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import numpyro
 import numpyro.distributions as dist
 from jax import Array
+from jax.core import Tracer
 
 from bayesmeta.engine.programs import cost
 from bayesmeta.engine.programs.datasets import draw_dataset
@@ -25,29 +29,47 @@ def model(setting: Setting) -> Callable[[], Any]:
     deterministic sites, computed from the sampled site `seed`.
     """
     training = Training(World(setting, seed=0), cost.MIN_DRAWS)
-    meta, base = training.meta if setting.meta else None, training.base
+    trainers = training.meta if setting.meta else None, training.base
 
     @jax.jit
     def sites(seed: Array) -> dict[str, Any]:
-        key = jax.random.fold_in(jax.random.key(seed[0]), seed[1])
-        task_keys, data_keys, base_keys, meta_keys = jax.random.split(key, (4, max(setting.n, 2)))
-        drawn, tasks, _ = jax.vmap(
-            lambda *keys: draw_dataset(*keys, setting.train, setting.sample, setting.m)
-        )(task_keys[: setting.n], data_keys[: setting.n])
+        def dataset(keys: Array) -> tuple[Any, Any]:
+            drawn, task, _ = draw_dataset(
+                keys[0], keys[1], setting.train, setting.sample, setting.m
+            )
+            return task, drawn.samples
+
+        meta, base = map(_in_current_precision, trainers)
+        keys = jax.random.split(
+            jax.random.fold_in(jax.random.key(seed[0]), seed[1]), (setting.n, 5)
+        )
+        tasks, data = jax.vmap(dataset)(keys)
         theta = jnp.zeros(())
         if meta is not None:
-            states = meta.learner.objective.prepare(meta_keys[0], drawn.samples)
-            theta = meta.learner.prior.value(meta.draw(meta_keys[1], None, states), None)
-        x = jax.vmap(base.draw, (0, None, 0))(base_keys[: setting.n], theta, drawn.samples)
+            states = meta.learner.objective.prepare(keys[0, 2], data)
+            theta = meta.learner.prior.value(meta.draw(keys[0, 3], None, states), None)
+        x = jax.vmap(base.draw, (0, None, 0))(keys[:, 4], theta, data)
         w = jax.vmap(base.learner.prior.value, (0, None))(x, theta)
-        return {"task": tasks, "data": drawn.samples, "theta": theta, "w": w}
+        return {"task": tasks, "data": data, "theta": theta, "w": w}
 
     def program() -> None:
         seed = numpyro.sample("seed", dist.DiscreteUniform(0, 2**30).expand([2]).to_event())
-        with precision(), numpyro.handlers.block():  # the programs' own sites stay inside
+        # Inside a caller's `jit` the precision must stay the caller's.
+        scope = nullcontext() if isinstance(seed, Tracer) else precision()
+        with scope, numpyro.handlers.block():  # the programs' own sites stay inside
             found = sites(seed)
-        found = jax.tree.map(lambda x: x.astype(jax.dtypes.canonicalize_dtype(x.dtype)), found)
         for name in ("task", "data", "theta", "w"):
-            numpyro.deterministic(name, found[name])
+            numpyro.deterministic(name, jax.tree.map(_recast, found[name]))
 
     return program
+
+
+def _recast(x: Any) -> Array:
+    return jnp.asarray(x if isinstance(x, Tracer) else np.array(x))
+
+
+def _in_current_precision(trainer: Any) -> Any:
+    if trainer is None:
+        return None
+    tuned = {name: vars(trainer)[name] for name in ("learner", "schedule") if name in vars(trainer)}
+    return replace(trainer, **jax.tree.map(_recast, tuned))

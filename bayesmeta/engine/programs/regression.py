@@ -1,4 +1,4 @@
-"""Densities and classifiers fitted to pilot draws. A poor fit loosens a bound but never breaks it."""
+"""Densities and classifiers fitted to pilot draws. A poor fit only loosens a bound."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -154,7 +154,7 @@ def frequencies(outputs: np.ndarray, choices: tuple[int, ...]) -> LogDensity:
     """The smoothed frequency of each value of a discrete output, whatever the inputs."""
 
     def index(outputs: np.ndarray) -> np.ndarray:
-        return np.ravel_multi_index(tuple(outputs.T.astype(int)), choices)
+        return np.asarray(np.ravel_multi_index(tuple(outputs.T.astype(int)), choices))
 
     values = int(np.prod(choices))
     counts = np.bincount(index(outputs), minlength=values) + min(0.5, 8 / values)

@@ -6,6 +6,7 @@ result depends on which others were asked for.
 
 import zlib
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import numpy as np
@@ -37,5 +38,6 @@ def by_rows(
     return jax.tree.map(lambda *leaves: np.concatenate(leaves)[: len(rows)], *parts)
 
 
-def take(tree: PyTree, rows: Rows | Array | slice | int) -> PyTree:
+def take(tree: PyTree, rows: Any) -> PyTree:
+    """Index the first axis of every leaf."""
     return jax.tree.map(lambda leaf: leaf[rows], tree)

@@ -110,5 +110,5 @@ class Runs(NamedTuple):
     density: np.ndarray
     surprise: np.ndarray
     # For a Gibbs learner with normaliser C, logarithms of unbiased estimates of C and 1/C.
-    log_evidence: np.ndarray | None = None
-    log_inverse: np.ndarray | None = None
+    log_evidence: Any = None
+    log_inverse: Any = None

@@ -25,13 +25,15 @@ NEGATIVES = 2  # test datasets for each training one, in the lower bound
 def common_sites(train: Partial, test: Partial) -> list[str] | None:
     """The sampled sites of the two environments, if they are the same in name, shape and type."""
     first, second = (jax.eval_shape(_sites, program) for program in (train, test))
-    return list(first) if first and first == second else None
+    return list(first) if first == second else None
 
 
 def same_tasks(world: World) -> bool:
     """Whether the environments have common sites, and make the same task of the same values."""
     train, test = world.setting.train, world.setting.test
-    return bool(common_sites(train, test) and _replays(world.key("replay"), train, test))
+    return common_sites(train, test) is not None and bool(
+        _replays(world.key("replay"), train, test)
+    )
 
 
 def _sites(program: Partial) -> dict[str, Array]:

@@ -14,13 +14,12 @@ from bayesmeta.core.sampling import Sampling
 from bayesmeta.engine.programs import cost, shift
 from bayesmeta.engine.programs.informations import Ends, Informations, Summands
 from bayesmeta.engine.programs.precision import precision
-from bayesmeta.engine.programs.setting import Setting
+from bayesmeta.engine.programs.setting import Learner, Setting
 from bayesmeta.engine.programs.training import Training
 from bayesmeta.engine.programs.world import World
 from bayesmeta.sites.bracket import bracket
 from bayesmeta.sites.questions import kl_divergence
 
-ROUNDING = 1e-9  # added to each end, so that two estimates of 0 do not cross
 META_SHARE = 0.2  # of the error rate, for the limit on mi_meta inside another figure
 
 
@@ -63,10 +62,12 @@ class Simulation:
         if not shift.same_tasks(self._world):
             reason = "train and test do not make their tasks in the same way from the same sites"
             return replace(self._certain(math.inf), reason=reason)
+        if not (sites := shift.common_sites(train, test)):
+            return self._certain(0.0)  # one fixed task
         return kl_divergence(
             lambda: train(),
             lambda: test(),
-            shift.common_sites(train, test) or (),
+            sites,
             draws=sampling.draws,
             confidence=sampling.confidence,
             seed=sampling.seed,
@@ -87,13 +88,15 @@ class Simulation:
 
     @_figure
     def mi_meta(self) -> Figure:
-        if self.setting.meta is None:
+        if _blind(self.setting.meta):
             return self._certain(0.0)
         return self._diagnosed(self._between(self._informations.meta), base=False)
 
     @_figure
     def mi_task(self) -> Figure:
         """I(W_i; Z_i | θ) = I(θ, W_i; Z_i) − I(θ; Z_i), and the last is at most mi_meta / n."""
+        if _blind(self.setting.base):
+            return self._certain(0.0)
         lower, upper = self._informations.task
         lower = _mapped(lower, 1, -self._meta_limit / self.setting.n)
         return self._diagnosed(self._between(Ends(lower, upper), share=1 - META_SHARE))
@@ -101,6 +104,8 @@ class Simulation:
     @_figure
     def mi_joint(self) -> Figure:
         """n I(θ, W_i; Z_i) ≤ mi_joint ≤ mi_meta + n mi_task, as the datasets are independent."""
+        if _blind(self.setting.base):
+            return self.mi_meta
         n, (lower, upper) = self.setting.n, self._informations.task
         lower, upper = _mapped(lower, n, 0), _mapped(upper, n, self._meta_limit)
         if n > 1 and self.setting.meta is not None:
@@ -109,11 +114,13 @@ class Simulation:
 
     @_figure
     def mi_task_fresh(self) -> Figure:
+        if _blind(self.setting.base):
+            return self._certain(0.0)
         return self._diagnosed(self._between(self._informations.fresh))
 
     @cached_property
     def _meta_limit(self) -> float:
-        if self.setting.meta is None:
+        if _blind(self.setting.meta):
             return 0.0
         return self._between(Ends({}, self._informations.meta.upper), share=META_SHARE).high
 
@@ -132,14 +139,16 @@ class Simulation:
         return self._bracket(ends, share * self.sampling.alpha, self._training.draws)
 
     def _bracket(self, ends: Ends, alpha: float, draws: int, reason: str | None = None) -> Figure:
-        lower, upper = _mapped(ends.lower, 1, -ROUNDING), _mapped(ends.upper, 1, ROUNDING)
+        # A case too rare to have been drawn adds nothing to the spread, but may add to the mean.
+        unseen = -math.log(alpha) / draws
+        notes = {"draws": draws}
         figure = bracket(
-            lower, upper, confidence=1 - alpha, diagnostics={"draws": draws}, reason=reason
+            *ends, confidence=1 - alpha, least_margin=unseen, diagnostics=notes, reason=reason
         )
         return replace(figure, confidence=self.sampling.confidence)
 
     def _diagnosed(self, figure: Figure, *, base: bool = True) -> Figure:
-        """The figure with the diagnostics of the chains that it rests on, and those as its draws."""
+        """The figure with the chains that it rests on as its draws, and their diagnostics."""
         training = self._training
         levels = {"theta": training.meta_mixing, "w": training.base.mixing if base else None}
         mixings = {name: mixing for name, mixing in levels.items() if mixing}
@@ -155,6 +164,11 @@ class Simulation:
         chains = {name: mixing.chains for name, mixing in mixings.items()}
         draws = sampled(0, 0, 0, confidence=self.sampling.confidence, draws=chains).draws
         return replace(figure, diagnostics=notes, draws=draws)
+
+
+def _blind(learner: Learner | None) -> bool:
+    """Whether its output is independent of the data."""
+    return learner is None or learner.beta == 0
 
 
 def _mapped(summands: Summands, factor: float, shift: float) -> Summands:

@@ -46,7 +46,7 @@ def simulate(problem: Problem, sampling: Sampling) -> Simulation:
 
 
 def model(problem: Problem) -> Callable[[], Any]:
-    """Each learner is its normalised conditional. `data` has the axes [sample, task, coordinate]."""
+    """Each learner is its normalised conditional. `data` is [sample, task, coordinate]."""
     forms = ClosedForms(problem, FLOATS)
     k, c, h, e = map(float, (forms.k, forms.c, forms.h, forms.e))
     environment, noise = _environment(problem.train), float(problem.noise)

@@ -1,4 +1,4 @@
-"""`kind = "generative"`: the supervised setting, with a user's NumPyro programs in place of tables."""
+"""`kind = "generative"`: the supervised setting, with NumPyro programs in place of tables."""
 
 from collections.abc import Callable, Mapping
 from types import SimpleNamespace
@@ -38,7 +38,8 @@ def _problems(fixed: Mapping[str, Any]) -> Any:
 
 
 def _risks(problem: Problem) -> Range:
-    return ANY if problem.loss_range is None else tuple(map(float, problem.loss_range))  # pyright: ignore[reportReturnType]
+    low, high = problem.loss_range or ANY
+    return float(low), float(high)
 
 
 def _gaps(problem: Problem) -> Range:

@@ -41,10 +41,14 @@ class Program:
     def __hash__(self) -> int:
         return 0
 
+    @property
+    def __name__(self) -> str:
+        return repr(self)
+
     def __repr__(self) -> str:
         if isinstance(self.source, Partial):
-            return f"{self.source.func.__name__}({', '.join(map(repr, self.source.args))})"
-        return getattr(self.source, "__name__", None) or repr(self.source)
+            return f"{_name(self.source.func)}({', '.join(map(repr, self.source.args))})"
+        return _name(self.source)
 
 
 def read(keys: Keys) -> None:
@@ -128,6 +132,10 @@ def _start(value: Any) -> Program:
 
     start = jax.tree.map(numbers, value)
     return Program(start, Partial(lambda: start))
+
+
+def _name(source: Any) -> str:
+    return getattr(source, "__name__", None) or str(source)
 
 
 def _same(first: Any, second: Any) -> bool:

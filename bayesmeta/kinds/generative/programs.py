@@ -1,4 +1,4 @@
-"""A generative problem as a Setting. Its programs are traced here, to find faults without running."""
+"""A generative problem as a Setting. Its programs are traced here, which finds most faults."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,6 +33,7 @@ def setting(problem: Any) -> Setting:
         with _calling("base.learner", "its steps start at theta, which is not shaped like w: "):
             jax.eval_shape(Prior.coordinates, prior, theta)
     _require_number(problem.loss.traced, w, one)
+    limits = problem.loss_range
     return Setting(
         n=problem.n,
         m=problem.m,
@@ -42,9 +43,9 @@ def setting(problem: Any) -> Setting:
         sample_size=_size(one),
         base=_learner(problem.base, prior, MeanLoss(problem.loss.traced), None),
         meta=meta,
-        batch=problem.meta.batch if meta else problem.n,
-        inner_draws=problem.meta.inner_draws if meta else 0,
-        loss_range=problem.loss_range and tuple(map(float, problem.loss_range)),  # pyright: ignore[reportArgumentType]
+        batch=problem.meta.batch if problem.meta else problem.n,
+        inner_draws=problem.meta.inner_draws if problem.meta else 0,
+        loss_range=limits and (float(limits[0]), float(limits[1])),
     )
 
 

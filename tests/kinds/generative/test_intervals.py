@@ -1,5 +1,7 @@
 """Sampled intervals hold truths that were found in other ways."""
 
+from pathlib import Path
+
 import jax.numpy as jnp
 import numpy as np
 import numpyro
@@ -21,28 +23,7 @@ from bayesmeta.samplers.diagnostics import MixingWarning
 
 SAMPLING = {"draws": 1024, "confidence": 0.999}
 
-# The programs and sizes of the kind's own strategy, whose compilations these tests share.
-COINS = bm.load(
-    {
-        "kind": "generative",
-        "n": 2,
-        "m": SAMPLES,
-        "train": Partial(strategy.coin, 1.0, 1.0),
-        "test": Partial(strategy.coin, -0.5, 1.5),
-        "sample": Partial(strategy.flip),
-        "loss": Partial(strategy.squared_error, 1.0),
-        "loss_range": [0, 1],
-        "base": {"prior": Partial(strategy.normal, 1.0), "beta": 20},
-        "meta": {
-            "learner": "sgld",
-            "prior": Partial(strategy.normal, 1.0),
-            "beta": 150,
-            "steps": STEPS,
-            "step_size": 0.05,
-            "inner_draws": strategy.INNER_DRAWS,
-        },
-    }
-)
+COINS = bm.load(Path(__file__).parents[2] / "data" / "logit_coins.py")
 
 
 def assert_inside(figures, truths, widths):
@@ -128,7 +109,7 @@ def test_learners_that_ignore_the_data_have_no_information():
     blind = COINS.replace({"base.beta": 0, "meta.beta": 0, "test": None})
     names = ["kl_tasks", "kl_data", "mi_meta", "mi_task", "mi_joint", "mi_task_fresh"]
     for figure in bm.quantities(blind, names, draws=256).values():
-        assert figure.low == 0 and figure.high < 1e-6
+        assert figure.low == figure.high == 0
 
 
 def test_chains_that_have_not_mixed_decide_nothing():

@@ -1,5 +1,7 @@
 """Bad generative problems are refused with the key and the cause."""
 
+from pathlib import Path
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -9,30 +11,11 @@ import pytest
 from jax.tree_util import Partial
 
 import bayesmeta as bm
+from bayesmeta.checking.generation import draw
 from bayesmeta.core.errors import TooLarge
 from bayesmeta.kinds.generative import strategy
 
-# The programs and sizes of the kind's own strategy, whose compilations these tests share.
-COINS = bm.load(
-    {
-        "kind": "generative",
-        "n": 2,
-        "m": strategy.SAMPLES,
-        "train": Partial(strategy.coin, 1.0, 0.5),
-        "sample": Partial(strategy.flip),
-        "loss": Partial(strategy.squared_error, 1.0),
-        "loss_range": [0, 1],
-        "base": {"prior": Partial(strategy.normal, 1.0), "beta": 8},
-        "meta": {
-            "learner": "sgld",
-            "prior": Partial(strategy.normal, 1.0),
-            "beta": 50,
-            "steps": strategy.STEPS,
-            "step_size": 0.05,
-            "inner_draws": strategy.INNER_DRAWS,
-        },
-    }
-)
+COINS = bm.load(Path(__file__).parents[2] / "data" / "logit_coins.py").replace({"test": None})
 GIBBS_META = {"meta.learner": "gibbs", "meta.steps": None, "meta.step_size": None}
 
 
@@ -128,7 +111,7 @@ def test_nothing_is_computed_exactly_or_saved(tmp_path):
 
 def test_keys_are_attributes_with_their_defaults():
     assert (
-        COINS.test == COINS.train == COINS.replace({"test": Partial(strategy.coin, 1.0, 0.5)}).test
+        COINS.test == COINS.train == COINS.replace({"test": Partial(strategy.coin, 1.0, 1.0)}).test
     )
     assert COINS.replace({"test": Partial(strategy.coin, 1.0, 0.6)}).test != COINS.train
     assert (COINS.base.learner, COINS.meta.learner, COINS.meta.batch) == ("gibbs", "sgld", 2)
@@ -154,7 +137,5 @@ def test_environments_that_their_sites_do_not_compare_are_infinitely_far_apart(t
 
 
 def test_pinned_keys_are_kept():
-    from bayesmeta.checking.generation import draw
-
     drawn = draw(bm.problems("generative", n=1, **{"meta.learner": "gibbs"}), 3, seed=0)
     assert [(p.n, p.meta.learner) for p in drawn] == [(1, "gibbs")] * 3
