@@ -51,8 +51,10 @@ class Multisets:
 
     def cells(self, width: int) -> int:
         """Of the index tables, and of `width` numbers for each row. A level has its overhead."""
-        grown = self.kinds * cost.multisets(self.kinds + 1, self.size - 1)
-        return max(grown, width * self.rows, 400 * self.size)
+        largest, every = (
+            self.kinds * cost.multisets(self.kinds + i, self.size - 1) for i in (0, 1)
+        )
+        return max(largest, every // 2, width * self.rows, 400 * self.size)
 
     @cached_property
     def _levels(self) -> list[_Level]:
