@@ -7,10 +7,10 @@ With --seeds N, it instead runs `verify` on those claims for N seeds.
 
 import argparse
 import sys
-from dataclasses import replace
 
 import bayesmeta as bm
 from bayesmeta.checking.verification import verified
+from bayesmeta.theory.claim import tried_on
 from validation.mutation import scaled
 
 FINITE = ("supervised", "rl", "offline-rl")
@@ -46,7 +46,7 @@ def main():
     parser.add_argument("--seeds", type=int)
     arguments = parser.parse_args()
     claims = {
-        id: replace(claim, _trial_kinds=tuple(k for k in claim._trial_kinds if k != "generative"))
+        id: tried_on(claim, [*FINITE, "gaussian"])
         for id, claim in bm.claims(arguments.pattern).items()
         if claim.expected == "survived" and claim.kinds[0] in FINITE
     }

@@ -7,7 +7,7 @@ from bayesmeta.theory.claim import relation_of
 
 
 def scaled(claim, factor):
-    """The claim with its right side multiplied, tried on problems of its first kind."""
+    """The claim with its right side multiplied."""
     relation = relation_of(claim)
     changed = Relation(relation.op, relation.left, factor * relation.right)
-    return replace(claim, _relation=changed, _trial_kinds=claim.kinds[:1], expected="refuted")
+    return replace(claim, _relation=changed, expected="refuted")

@@ -1,12 +1,11 @@
 """One property test for each claim of the catalogue, over its stored and Hypothesis's problems."""
 
-from dataclasses import replace
 from functools import cache
 
 import pytest
 
 import bayesmeta as bm
-from bayesmeta.theory.claim import trial_kinds_of
+from bayesmeta.theory.claim import tried_on
 
 FINITE = ("supervised", "rl", "offline-rl")
 CLAIMS = bm.claims()
@@ -17,9 +16,7 @@ def verified(kind):
     """The claims about a kind share their problems, whose quantities are computed once.
     Generative problems have a module of their own."""
     claims = [
-        replace(claim, _trial_kinds=tuple(k for k in trial_kinds_of(claim) if k != "generative"))
-        for claim in CLAIMS.values()
-        if claim.kinds[0] == kind
+        tried_on(claim, [kind, "gaussian"]) for claim in CLAIMS.values() if claim.kinds[0] == kind
     ]
     return bm.verify(claims, seed=1)
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from bayesmeta.checking.evaluation import PRECISIONS, Evaluation
 from bayesmeta.core.errors import TooLarge
-from bayesmeta.core.expression import Term, fold, leaves
-from bayesmeta.core.figure import Figure, failure
+from bayesmeta.core.expression import Term, fold, has_literal, leaves
+from bayesmeta.core.figure import Figure, failure, is_sharp
 from bayesmeta.core.readings import intervals
 from bayesmeta.core.readings.arrays import Arrays
 
@@ -51,7 +51,9 @@ def compare(evaluation: Evaluation, left: Term, right: Term, *, certify: bool) -
         return _sampled(Comparison(order, lhs, rhs), figures)
     if order == "below" and not certify:
         return Comparison(order, lhs, rhs)
-    tied = order == "open" and math.isclose(lhs.value, rhs.value, rel_tol=TIE, abs_tol=TIE / 1000)
+    # A tie in floats does not earn the long computation in balls that a refutation does.
+    tied = order == "open" and math.isclose(lhs.value, rhs.value, rel_tol=TIE)
+    tied = tied and all(map(is_sharp, figures.values()))
     try:
         patient = order != "below" and not tied
         return _in_balls(evaluation, left, right, Comparison("open", lhs, rhs), patient)
@@ -87,7 +89,8 @@ def _in_balls(
             return leaf
         return leaf.low if leaf.low == math.inf else arb(leaf.low).union(arb(leaf.high))
 
-    found = rough
+    # A float such as np.log(2) is a few ulps wide at any precision.
+    found, width = rough, 1e-13 if has_literal(left) or has_literal(right) else 1e-100
     for precision in PRECISIONS:
         values = {
             name: evaluation.ball(name, precision, patient=patient) for name in leaves(left, right)
@@ -96,7 +99,7 @@ def _in_balls(
         with ctx.workprec(precision):
             leaf = {name: as_ball(value) for name, value in values.items()}.__getitem__
             x, y = fold(left, balls, leaf), fold(right, balls, leaf)
-            order = _order(x, y, 1e-100 if certified else 1e-6)
+            order = _order(x, y, width if certified else 1e-6)
             found = Comparison(order, _figure(x, rough.lhs), _figure(y, rough.rhs), certified)
         if order in ("below", "above"):
             return found

@@ -12,12 +12,13 @@ import numpy as np
 
 from bayesmeta.core.arithmetic import FLOATS, INFINITE
 from bayesmeta.core.errors import InputError, TooLarge, blaming, nearest
-from bayesmeta.core.figure import Figure, clipped, within
+from bayesmeta.core.figure import Figure, clipped, is_sharp, within
 from bayesmeta.core.kind import Range
 from bayesmeta.core.problem import Problem, kind_of, source_of
 from bayesmeta.core.progress import track
 from bayesmeta.core.sampling import Sampling
 
+UNDERFLOW = 1e-300
 PRECISIONS = (128, 1024)  # bits
 ACCURACY = 1e-9  # a float that may be off by more is recomputed in balls, if that is affordable
 
@@ -135,12 +136,14 @@ class Evaluation:
         if isinstance(found, int | Fraction):
             return within(float(found), 0 if float(found) == found else math.ulp(found))
         if math.isfinite(found) and self._rounding <= ACCURACY:
-            return self._widened(name, found)
+            figure = self._widened(name, found)
+            if is_sharp(figure):  # it is not what is left of two large terms
+                return figure
         return self._refined(name, found)
 
     def _widened(self, name: str, value: float) -> Figure:
         scale = self.kind.quantities[name].scale(self.problem)
-        return within(value, self._rounding * max(abs(value), scale))
+        return within(value, self._rounding * max(abs(value), scale) + UNDERFLOW)
 
     def _refined(self, name: str, value: float) -> Figure:
         from bayesmeta.core.balls import enclosure

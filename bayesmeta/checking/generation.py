@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from bayesmeta.core.errors import InputError
 from bayesmeta.core.problem import Problem, changed, read
+from bayesmeta.core.sampling import require_integer
 from bayesmeta.kinds import kind_named
 
 if TYPE_CHECKING:
@@ -21,6 +22,9 @@ def problems(kind: str, **fixed: Any) -> SearchStrategy[Problem]:
     """A Hypothesis strategy for small problems. `fixed` pins keys, as in `n=1`; `test=None`
     leaves a key out, and `**{"base.beta": 2}` pins one inside a table."""
     found = kind_named(kind)
+    fixed = {key: x.tolist() if hasattr(x, "tolist") else x for key, x in fixed.items()}
+    for key in {"n", "m", "horizon"} & set(fixed):  # the shapes of other keys follow from these
+        require_integer(key, fixed[key], 0 if key == "horizon" else 1, 10**9)
 
     def pinned(keys: Any) -> Problem:
         return read(found, changed({**keys, "kind": kind}, fixed))

@@ -24,7 +24,14 @@ from bayesmeta.core.readings.printed import plain
 from bayesmeta.core.sampling import Sampling, require_integer
 from bayesmeta.kinds import kind_named, load
 from bayesmeta.theory.catalogue import Selection, select, stored_cases
-from bayesmeta.theory.claim import Claim, conditions, problem_of, relation_of, trial_kinds_of
+from bayesmeta.theory.claim import (
+    Claim,
+    conditions,
+    problem_of,
+    relation_of,
+    trial_kinds_of,
+    tried_on,
+)
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
@@ -108,7 +115,11 @@ def verified(
     """`verify`, with the switches that only commands and benchmarks have."""
     require_integer("examples", examples, 1, MAX_EXAMPLES)
     require_integer("seed", seed, 0, 2**32 - 1)
-    strategy = None if problems is None or isinstance(problems, Iterable | Problem) else problems
+    from hypothesis.strategies import SearchStrategy
+
+    strategy = problems if isinstance(problems, SearchStrategy) else None
+    if search:  # its time goes to the kinds that it can climb in
+        claims = {id: _climbable(claim) for id, claim in claims.items()}
     if problems is None:
         pool, enough = _usual_pool(claims, examples, seed, stored), examples
     else:
@@ -119,6 +130,11 @@ def verified(
     pins = {} if problems is None else None if strategy is None else generation.pins(strategy)
     plan = _Plan(pins, strategy, examples, search, seed, enough)
     return {id: _concluded(claims[id], trials[id], plan) for id in track(claims, "claims")}
+
+
+def _climbable(claim: Claim) -> Claim:
+    kinds = tuple(kind for kind in trial_kinds_of(claim) if kind_named(kind).landscape)
+    return tried_on(claim, kinds or trial_kinds_of(claim))
 
 
 def _listed(problems: object) -> list[Problem]:

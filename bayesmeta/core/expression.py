@@ -127,6 +127,8 @@ def term(value: Any) -> Any:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
     if isinstance(value, numbers.Rational):
+        if abs(value) > 10**300:
+            raise InputError("a constant is too large; the limit is 1e300, or np.inf")
         return Term("number", (Fraction(int(value.numerator), int(value.denominator)),))
     if not isinstance(value, numbers.Real) or math.isnan(value):
         raise InputError(f"a formula is made of quantities and numbers, not {value!r}")
@@ -149,6 +151,13 @@ def leaves(*trees: Term | Relation) -> list[str]:
         elif tree.op in _NODES:
             names += leaves(*tree.args)
     return list(dict.fromkeys(names))
+
+
+def has_literal(tree: Term) -> bool:
+    """Whether some constant is known only to the precision of a float."""
+    if tree.op == "literal":
+        return math.isfinite(*tree.args)
+    return tree.op in _NODES and any(map(has_literal, tree.args))
 
 
 def fold(tree: Term, reading: Any, leaf: Callable[[str], Any]) -> Any:

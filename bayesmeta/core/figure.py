@@ -86,6 +86,12 @@ def clipped(figure: Figure, low: float, high: float) -> Figure:
     return replace(figure, value=value, low=below, high=above)
 
 
+def is_sharp(figure: Figure, tolerance: float = 1e-6) -> bool:
+    """Whether the interval is too narrow to be worth showing beside the value."""
+    width = 0 if figure.low == figure.high else figure.high - figure.low
+    return figure.confidence is None and width <= tolerance * max(1, abs(figure.value))
+
+
 def failure(figure: Figure) -> str | None:
     """What is wrong with the chains behind a figure, if anything is."""
     found = (figure.diagnostics or {}).get("failure")

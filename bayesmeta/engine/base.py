@@ -37,9 +37,9 @@ class Base:
             best = np.where(allowed, scores, np.inf).min(axis=2, keepdims=True)
             allowed = allowed & (scores <= best + self.tolerance)
             if (allowed.sum(axis=2) > 1).any():
-                order = np.unique(self.world.sign * self._exact_fit, return_inverse=True)[1]
-                best = np.where(allowed, order, order.size).min(axis=2, keepdims=True)
-                allowed = allowed & (order == best)
+                exact = self.world.sign * self.rough._exact_fit[0]
+                best = np.where(allowed, exact, exact.max()).min(axis=2, keepdims=True)
+                allowed = allowed & (exact == best)
         return np.broadcast_to(allowed, (len(allowed), *scores.shape))
 
     @cached_property
@@ -76,11 +76,11 @@ class Base:
             return self.rough.exact
         learner = self.problem.base
         if is_table(learner):
-            return Scores(RATIONALS.lift(learner.table), self._exact_fit, 0)
+            return Scores(RATIONALS.lift(learner.table), *self._exact_fit, 0)
         weights = RATIONALS.keep(self.mask, RATIONALS.lift(learner.prior)[:, None, :])
         rate = 0 if learner.beta == math.inf else learner.beta * self.world.sign
-        return Scores(np.broadcast_to(weights, self.mask.shape), self._exact_fit, rate)
+        return Scores(np.broadcast_to(weights, self.mask.shape), *self._exact_fit, rate)
 
     @cached_property
-    def _exact_fit(self) -> np.ndarray:
-        return self.world.over(RATIONALS).fit if self.rough is self else self.rough._exact_fit
+    def _exact_fit(self) -> tuple[np.ndarray, int]:
+        return self.world.exact_fit

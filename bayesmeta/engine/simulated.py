@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesmeta.core.arithmetic import FLOATS, INFINITE, support
-from bayesmeta.core.confidence import limits, mean_figure
-from bayesmeta.core.errors import TooLarge
+from bayesmeta.core.confidence import limits
+from bayesmeta.core.errors import InputError, TooLarge
 from bayesmeta.core.figure import Figure, sampled, within
 from bayesmeta.core.information import entropy
 from bayesmeta.core.numbers import magnitude
@@ -20,12 +20,14 @@ from bayesmeta.engine.base import Base
 from bayesmeta.engine.draws import Sequences
 from bayesmeta.engine.learners import count_thetas, is_table
 from bayesmeta.engine.meta import gibbs_thetas
-from bayesmeta.engine.solved import Solved, rounding
+from bayesmeta.engine.solved import Solved, rounding, tilt_rounding
 from bayesmeta.engine.world import SampleWorld, World
 
 DEFAULT_DRAWS = 256, 200_000  # the least and the most; in between, as many as DEFAULT_WORK buys
 DEFAULT_WORK = 10**8
 MAX_WORK = 2 * 10**10
+MAX_ROUNDING = 1e-5  # past this, floats do not draw the learners that the problem states
+FLOOR = -12.0  # on one dataset's log(P/Q), which makes it bounded
 CHUNK = 2**21  # cells
 TEST_TASKS = 8  # drawn with each training set, where datasets cannot be listed
 
@@ -71,12 +73,19 @@ class Simulated:
         self.solved = Solved(world)  # for sums over one dataset, which are exact if it is listed
         self._rng = np.random.default_rng(sampling.seed)
         low, high = world.bounds(self.problem)
-        self._span, self._error = high - low, rounding(type(world), self.problem)
+        self._span, self._error = high - low, tilt_rounding(type(world), self.problem)
+        if self._error > MAX_ROUNDING:
+            raise InputError(
+                "base.beta, meta.beta: times the size of the loss, they are too large to sample "
+                "in floats; write inf, or compute the problem exactly"
+            )
 
     @cached_property
     def _datasets(self) -> int | None:
         """How many datasets there are, if they can be listed."""
         try:
+            if isinstance(self.world, SampleWorld):
+                self.solved.require_fresh_information()
             return self.world.possible.shape[1]
         except TooLarge:
             if isinstance(self.world, SampleWorld) and not self.world.ordered:
@@ -151,7 +160,7 @@ class Simulated:
             yield "population", theta @ self.solved.true_score @ self.solved.test
             return
         (log_p, _), (log_q, possible) = map(batch.base.world.mixture, ("train", "test"))
-        yield "log_ratio", batch.mean(np.where(possible, log_p - log_q, np.inf))
+        yield "log_ratio", batch.mean(np.where(possible, np.maximum(log_p - log_q, FLOOR), np.inf))
         batch, tasks = self._fresh("test", rows, TEST_TASKS)
         law, own = batch.base.law.transpose(1, 0, 2), np.eye(len(self.problem.test))[tasks]
         joint = theta[:, :, None, None] * batch.mean(law[:, :, None, :] * own[:, None, :, None])
@@ -164,8 +173,10 @@ class Simulated:
         chunks = [dict(self._chunk(rows)) for rows in track(self._chunks(), "draws")]
         return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
 
-    def _mean(self, name: str, values: np.ndarray, span: float | None) -> Figure:
-        return mean_figure(name, values, self.sampling.confidence, span)
+    def _mean(self, name: str, values: np.ndarray, span: float) -> Figure:
+        low, high = limits(values, self.sampling.alpha / 2, span)
+        error = self._error * self.world.magnitude(self.problem)
+        return self._figure(name, values, low - error, high + error)
 
     @property
     def empirical(self) -> Figure:
@@ -185,24 +196,37 @@ class Simulated:
     def kl_data(self) -> Figure:
         if self._datasets is not None or self.problem.test == self.problem.train:
             exact = self.solved.kl_data
-            return within(exact, 0 if exact is INFINITE else self._error * max(exact, 1))
+            error = rounding(type(self.world), self.problem) * max(exact, 1)
+            return within(exact, 0 if exact is INFINITE else error)
         ratios = self._draws["log_ratio"]
         if np.isinf(ratios).any():  # a drawn dataset is impossible in test
             return within(math.inf)
-        assert isinstance(self.world, SampleWorld)
+        # A log-ratio is below -t with chance under exp(-t), so the floor adds at most exp(FLOOR).
         train, test = support(self.problem.train), support(self.problem.test)
-        odds = (FLOATS.read_log(self.problem, "train") - FLOATS.read_log(self.problem, "test"))[
-            train
-        ]
-        span = float(np.ptp(odds)) if (train == test).all() else None
-        low, high = limits(ratios, self.sampling.alpha / 2, span)
-        covered = ~(self.world.symbols[train] @ ~self.world.symbols[test].T)
-        if not covered.any(axis=1).all():
-            reason = (
-                "a training task gives samples that no one test task gives, so it may be infinite"
-            )
-            return self._figure("kl_data", ratios, low, math.inf, reason)
-        return self._figure("kl_data", ratios, low, high)
+        odds = FLOATS.read_log(self.problem, "train") - FLOATS.read_log(self.problem, "test")
+        least = odds[train].min() if (train == test).all() else FLOOR
+        bounded = not (train & ~test).any()
+        most = odds[train].max() if bounded else ratios.max()
+        low, high = limits(ratios, self.sampling.alpha / 2, float(most - max(least, FLOOR)))
+        low -= math.exp(FLOOR)
+        if bounded:
+            return self._figure("kl_data", ratios, low, high)
+        reason = "test lacks a training task, so a rare dataset could add any amount"
+        return self._figure(
+            "kl_data", ratios, min(low, ceiling := self._kl_ceiling), ceiling, reason
+        )
+
+    @property
+    def _kl_ceiling(self) -> float:
+        """By convexity, and as Q_Z is at least U_j times the law of task j, for the best j."""
+        world, problem = self.world, self.problem
+        assert isinstance(world, SampleWorld)
+        train, test = support(problem.train), support(problem.test)
+        law, log_law = world.law[train], world.log_law
+        one = (law * log_law[train]).sum(axis=1, keepdims=True) - law @ log_law[test].T
+        one[world.symbols[train] @ ~world.symbols[test].T] = np.inf
+        whole = problem.m * world.steps * one - FLOATS.read_log(problem, "test")[test]
+        return float(self.solved.train[train] @ whole.min(axis=1)) * (1 + 1e-9) + 1e-9
 
     @cached_property
     def _meta(self) -> Summands:
@@ -240,7 +264,8 @@ class Simulated:
     def _between(self, name: str, below: Summands, above: Summands) -> Figure:
         low = limits(below.values, self.sampling.alpha / 2, below.span)[0]
         high = limits(above.values, self.sampling.alpha / 2, above.span)[1] + above.bias
-        return self._figure(name, above.values, low - self._error, high + self._error)
+        error = self._error * max(1.0, above.span)
+        return self._figure(name, above.values, low - error, high + error)
 
     def _figure(
         self, name: str, values: np.ndarray, low: float, high: float, reason: str | None = None

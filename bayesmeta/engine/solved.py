@@ -7,6 +7,7 @@ from typing import Any
 from bayesmeta.core.arithmetic import EPSILON, INFINITE
 from bayesmeta.core.information import entropy, information, kl_of_keys, kl_of_logs
 from bayesmeta.core.problem import Problem
+from bayesmeta.engine import cost
 from bayesmeta.engine.base import Base
 from bayesmeta.engine.learners import count_thetas, meta_learns
 from bayesmeta.engine.meta import Meta
@@ -101,9 +102,15 @@ class Solved:
         pairs = self.meta.with_dataset
         return information(self.ar, pairs, self._law_in_training).sum() / len(pairs)
 
+    def require_fresh_information(self) -> None:
+        cells = self.world.possible.shape[1] * count_thetas(self.problem) * self.world.risk.shape[1]
+        work = 8 * len(self.problem.test) * cells  # each term has its logarithms
+        cost.require(self.ar, "the informations on each task", cells=cells, work=work)
+
     @cached_property
     def fresh_information(self) -> Any:
         """[θ, k]: I(W; Z) at a fixed θ and task."""
+        self.require_fresh_information()
         data = self.world.data
         return self.ar.xp.stack([information(self.ar, row, self.base.law) for row in data], axis=1)
 
@@ -196,13 +203,16 @@ class Solved:
         return self.ar.difference(before + 1, after + 1)
 
 
-def rounding(world: type[World], problem: Problem) -> float:
-    """The relative error of the rules in floats. It grows with each beta times the size of a
-    score, and with the size of the log-probabilities that are exponentiated."""
-    size = world.magnitude(problem)
-    tilt = 1.0
+def tilt_rounding(world: type[World], problem: Problem) -> float:
+    """The relative error of the learners in floats: it grows with each beta times a score."""
+    size, tilt = world.magnitude(problem), 1.0
     for learner in (problem.base, problem.meta):
         if learner is not None and learner.beta not in (None, math.inf):
             tilt *= 1 + float(learner.beta) * size
+    return 1e-12 + 16 * EPSILON * tilt
+
+
+def rounding(world: type[World], problem: Problem) -> float:
+    """That of the exact rules, which also exponentiate the log-probabilities of whole datasets."""
     samples = getattr(problem, "m", 1) * (problem.n if meta_learns(problem) else 1)
-    return 1e-12 + 16 * EPSILON * (tilt + samples * (1 + math.log(samples)))
+    return tilt_rounding(world, problem) + 16 * EPSILON * samples * (1 + math.log(samples))

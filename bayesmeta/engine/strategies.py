@@ -10,6 +10,9 @@ from typing import Any
 
 from hypothesis import strategies as st
 
+from bayesmeta.core.arithmetic import fractions
+from bayesmeta.core.errors import InputError
+
 MAX_TABLE_ROWS = 32
 BETAS = (1, 0, math.inf, 4, Fraction(1, 10), Fraction(1, 2), 2, 10, 60)
 
@@ -44,9 +47,9 @@ def size(draw: st.DrawFn, fixed: Mapping[str, Any], most: int, *places: tuple[st
     """The length of an axis: up to `most`, unless a pinned key has it at one of these depths."""
     for key, depth in places:
         if (value := pinned(fixed, key)) is not None:
-            for _ in range(depth):
-                value = value[0]
-            return len(value)
+            if fractions(value).ndim <= depth:
+                raise InputError(f"{key}: expected lists nested {depth + 1} deep, or more")
+            return fractions(value).shape[depth]
     return draw(st.sampled_from([length for length in (2, 1, 2, 2, 2, 3, 3, 4) if length <= most]))
 
 

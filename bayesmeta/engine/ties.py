@@ -9,7 +9,6 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 from fractions import Fraction
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,17 +22,20 @@ Sum = dict[Fraction, Fraction]  # exponent → coefficient
 
 
 class Scores:
-    """g(θ, z), the mean of fit[z, w] under weights[θ, z, w] · exp(-rate · fit[z, w])."""
+    """g(θ, z), the mean of L = fit[z, w] / unit under weights[θ, z, w] · exp(-rate · L)."""
 
-    def __init__(self, weights: np.ndarray, fit: np.ndarray, rate: Fraction | int) -> None:
-        self._weights, self._fit, self._rate = weights, fit, rate
+    def __init__(self, weights: np.ndarray, fit: np.ndarray, unit: int, rate: Any) -> None:
+        self._weights, self._fit, self._unit, self._rate = weights, fit, unit, rate
         self._quotients: dict[tuple[int, int], tuple[Sum, Sum]] = {}
+
+    def _scores(self, z: int) -> list[Fraction]:
+        return [Fraction(score) / self._unit for score in self._fit[z].tolist()]
 
     def _quotient(self, theta: int, z: int) -> tuple[Sum, Sum]:
         if (theta, z) not in self._quotients:
             top: Sum = defaultdict(Fraction)
             bottom: Sum = defaultdict(Fraction)
-            for weight, score in zip(self._weights[theta, z], self._fit[z], strict=True):
+            for weight, score in zip(self._weights[theta, z], self._scores(z), strict=True):
                 if weight:
                     top[-self._rate * score] += weight * score
                     bottom[-self._rate * score] += weight
@@ -56,7 +58,8 @@ class Scores:
         Rational scores are compared exactly. Others are compared to enough bits to see terms of
         the size exp(-4 · beta · the range of the scores), and tie if they agree that far.
         """
-        scaled, slack, bits = self._integers
+        datasets, members = np.unique(members, return_inverse=True)
+        scaled, slack, bits = self._integers(datasets.tolist())
         words = candidates.size * (4 + bits // 64)
         cost.require(
             FLOATS, "the near ties of beta = inf", cells=words, work=words * len(members.T)
@@ -67,28 +70,28 @@ class Scores:
         best = np.where(candidates, totals, np.max(totals)).min(axis=1, keepdims=True)
         return candidates & (totals <= best + slack * counts.sum(axis=1, keepdims=True))
 
-    @cached_property
-    def _integers(self) -> tuple[np.ndarray, int, int]:
+    def _integers(self, datasets: list[int]) -> tuple[np.ndarray, int, int]:
         """[z, θ]: g times one large number, as integers; how far off two can be; their length."""
-        thetas, datasets, _ = self._weights.shape
-        quotients = [self._quotient(theta, z) for z in range(datasets) for theta in range(thetas)]
+        thetas, _, hypotheses = self._weights.shape
+        terms = len(datasets) * thetas * hypotheses
+        cost.require(FLOATS, "the near ties of beta = inf", cells=terms, work=1000 * terms)
+        quotients = [self._quotient(theta, z) for z in datasets for theta in range(thetas)]
         if all(len(bottom) == 1 for _, bottom in quotients):
             values = [sum(top.values()) / sum(bottom.values()) for top, bottom in quotients]
             scale = math.lcm(*(Fraction(value).denominator for value in values))
             scaled, slack, bits = [int(value * scale) for value in values], 0, scale.bit_length()
         else:
-            numbers = {*self._weights.flat, *self._fit.flat, Fraction(self._rate)}
+            scores = {score for z in datasets for score in self._scores(z)}
+            numbers = {*self._weights[:, datasets].flat, *scores, self._rate}
             length = max((x.numerator * x.denominator).bit_length() for x in map(Fraction, numbers))
-            bits = 256 + 8 * length + math.ceil(6 * abs(self._rate) * np.ptp(self._fit))
+            bits = 256 + 8 * length + math.ceil(6 * abs(self._rate) * (max(scores) - min(scores)))
             if bits > MAX_BITS:
                 raise TooLarge(
                     "base.beta is too large for ties between thetas to be decided; write inf"
                 )
-            cost.require(
-                FLOATS, "the near ties of beta = inf", cells=self._weights.size * bits // 8
-            )
+            cost.require(FLOATS, "the near ties of beta = inf", cells=terms * bits // 64)
             scaled, slack = _fixed_point(quotients, bits, bits + 2 * length + 64), 4
-        return fractions(scaled).reshape(datasets, thetas), slack, bits
+        return fractions(scaled).reshape(-1, thetas), slack, bits
 
 
 def _expanded(*products: tuple[int, Sum, Sum]) -> Sum:

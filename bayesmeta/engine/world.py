@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from bayesmeta.core.arithmetic import Arithmetic, support
+from bayesmeta.core.arithmetic import RATIONALS, Arithmetic, fractions, support
 from bayesmeta.core.numbers import outwards
 from bayesmeta.core.problem import Problem, lookup
 from bayesmeta.engine import cost
@@ -63,6 +64,11 @@ class World(ABC):
     def magnitude(cls, problem: Problem) -> float:
         """The size of the largest number that a score is made of, which its rounding follows."""
         return max(map(abs, cls.bounds(problem)))
+
+    @property
+    def exact_fit(self) -> tuple[np.ndarray, int]:
+        """`fit` times a whole number, exactly, and that number."""
+        return self.over(RATIONALS).fit, 1
 
     @cached_property
     def data(self) -> Any:
@@ -179,6 +185,15 @@ class SampleWorld(World):
     def fit(self) -> Any:
         counts = self.ar.lift(self.counts.reshape(len(self.counts), -1))
         return counts @ self.loss.reshape(len(self.loss), -1).T / (self.problem.m * self.steps)
+
+    @property
+    def exact_fit(self) -> tuple[np.ndarray, int]:
+        """In integers, which are hundreds of times faster than fractions."""
+        loss, samples = self.over(RATIONALS).loss, self.problem.m * self.steps
+        unit = math.lcm(*(x.denominator for x in loss.flat))
+        whole = fractions([[int(x * unit) for x in row.flat] for row in loss])
+        whole = whole.astype(np.int64) if abs(whole).max() * samples < 2**62 else whole
+        return self.counts.reshape(len(self.counts), -1) @ whole.T, unit * samples
 
     @cached_property
     def risk(self) -> Any:

@@ -14,7 +14,7 @@ from rich.text import Text
 
 from bayesmeta.checking.verdicts import Check
 from bayesmeta.checking.verification import Verification
-from bayesmeta.core.figure import Figure
+from bayesmeta.core.figure import Figure, is_sharp
 from bayesmeta.core.kind import Quantity
 from bayesmeta.core.problem import text_of
 from bayesmeta.core.progress import listening
@@ -56,7 +56,7 @@ def show_figures(figures: Mapping[str, Figure], vocabulary: Mapping[str, Quantit
         return [
             name,
             wording.number(figure.value, 5 if sampled else 9),
-            wording.interval(figure) if sampled or figure.reason else "",
+            wording.interval(figure) if figure.reason or not is_sharp(figure) else "",
             quantity.unit if quantity else "",
             wording.diagnostics(figure) or (quantity.meaning if quantity else ""),
         ]

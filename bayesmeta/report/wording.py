@@ -3,7 +3,7 @@
 import math
 
 from bayesmeta.checking.verdicts import Check
-from bayesmeta.core.figure import Figure
+from bayesmeta.core.figure import Figure, is_sharp
 
 
 def number(value: float | None, digits: int = 6) -> str:
@@ -15,10 +15,10 @@ def interval(figure: Figure) -> str:
 
 
 def amount(figure: Figure | None, digits: int = 6) -> str:
-    """A value; a sampled one never goes without its interval."""
+    """A value; a sampled or a blurred one never goes without its interval."""
     if figure is None:
         return ""
-    if figure.confidence is None:
+    if is_sharp(figure, 1e-4):  # the root of a rounding allowance is 1e-6
         return number(figure.value, digits)
     return f"{number(figure.value, 4)} {interval(figure)}"
 

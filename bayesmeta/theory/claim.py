@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 from bayesmeta.core.errors import InputError, blaming, nearest
 from bayesmeta.core.expression import FUNCTIONS, Relation, Term, leaves, symbol
 from bayesmeta.core.kind import Quantity
-from bayesmeta.core.problem import Problem, kind_of
+from bayesmeta.core.problem import Problem, kind_of, text_of
 from bayesmeta.core.readings.printed import latex
 from bayesmeta.kinds import kind_named
 
@@ -51,7 +51,7 @@ def claim(
     """
     if not isinstance(id, str) or not id.strip():
         raise InputError('a claim needs an id, as in @claim("my.bound", kind="supervised")')
-    kinds = (kind,) if isinstance(kind, str) else tuple(kind)
+    kinds: Any = tuple(kind) if isinstance(kind, list | tuple) else (kind,)
     assumes = {} if assumes is None else assumes
     with blaming(f"claim {id}"):
         if not kinds:
@@ -84,6 +84,11 @@ def notes_of(claim: Claim) -> list[str]:
 def trial_kinds_of(claim: Claim) -> tuple[str, ...]:
     """The kinds of which `verify` draws problems for the claim."""
     return claim._trial_kinds
+
+
+def tried_on(claim: Claim, kinds: Sequence[str]) -> Claim:
+    """The same claim, with problems drawn only of those of its trial kinds that are listed."""
+    return replace(claim, _trial_kinds=tuple(k for k in claim._trial_kinds if k in kinds))
 
 
 def conditions(claim: Claim, problem: Problem) -> str | dict[str, Relation]:
@@ -161,10 +166,16 @@ def _traced(function: Callable[[Any], Any], vocabulary: Mapping[str, Quantity]) 
 def _assumed(assumption: Assumption, view: _View) -> bool | Relation:
     try:
         met = assumption(view)
-    except (TypeError, AttributeError) as error:
-        if "NoneType" in str(error):  # it is about a key that this problem lacks, such as [meta]
-            return False
-        raise InputError(str(error)) from error
-    if isinstance(met, Term) or (isinstance(met, np.ndarray) and met.ndim):
-        raise InputError("it must give True, False or one comparison, as in p.gap >= 0")
+    except InputError:
+        raise
+    except Exception as error:
+        if isinstance(error, IndexError) or "NoneType" in str(error):
+            return False  # it is about a part that this problem lacks, such as [meta]
+        name = type(error).__name__
+        raise InputError(f"{name}: {error}, on this problem:\n{text_of(view._problem)}") from error
+    if met is not None and not isinstance(met, Relation | bool | np.bool_):
+        raise InputError(
+            "it must give True, False or one comparison, as in p.gap >= 0; "
+            "give each condition an entry of its own"
+        )
     return met if isinstance(met, Relation) else bool(met)

@@ -100,3 +100,25 @@ def test_a_failed_diagnostic_decides_nothing(example, monkeypatch):
 def test_bad_settings_are_named(example, sampling):
     with pytest.raises(bm.InputError, match=f"^{next(iter(sampling))}: "):
         bm.check(example, **sampling)
+
+
+def test_blurred_floats_are_no_tie(example, monkeypatch):
+    offset = 10**13
+    blurred = example.replace({"loss": [[offset, offset + 1], [offset + 1, offset]]})
+    assert bm.quantities(blurred)["gap"].value == pytest.approx(-0.137188264)
+    faint = example.replace({"meta.beta": 1e-6})
+    monkeypatch.setattr(cost, "MAX_CELLS", 5000)
+    assert judged(blurred, lambda q: abs(q.gap) <= 0).verdict == "inconclusive"
+    assert judged(faint, lambda q: q.mi_meta <= 0).verdict == "inconclusive"
+
+
+def test_a_product_that_underflows_is_not_zero(example):
+    tiny = example.replace({"loss": [[0, "1e-170"], ["1e-170", 0]], "base.beta": "inf"})
+    assert judged(tiny, lambda q: q.gap**2 <= 0).verdict == "violated"
+    [sampled] = bm.check(tiny, "ood.thm1.repaired", method="mcmc", draws=2000).values()
+    assert sampled.verdict != "violated"
+
+
+def test_sides_that_are_equal_up_to_an_irrational_float(example):
+    found = judged(example, lambda q: np.sqrt(2 * q.mi_task) == np.sqrt(2) * np.sqrt(q.mi_task))
+    assert found.verdict == "holds"

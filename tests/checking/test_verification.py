@@ -36,12 +36,18 @@ def test_the_generator_reaches_the_corners():
 
 
 def test_pinned_keys_shape_the_rest():
-    pins = {"n": 3, "tasks": [[1, 0, 0]] * 4, "test": None, "base.beta": 2}
+    pins = {"n": np.int64(3), "tasks": [[1, 0, 0]] * 4, "test": None, "base.beta": 2}
     drawn = draw(bm.problems("supervised", **pins), 30, seed=0)
     assert len(drawn) > 20
     assert all((p.n, len(p.train), p.test, p.base.beta) == (3, 4, p.train, 2) for p in drawn)
     with pytest.raises(bm.InputError, match="did you mean 'tasks'"):
         draw(bm.problems("supervised", taks=1), 5, seed=0)
+
+
+@pytest.mark.parametrize("pins", [{"n": range(1, 3)}, {"tasks": [0.5, 0.5]}])
+def test_a_bad_pin_is_named(pins):
+    with pytest.raises(bm.InputError, match=f"^{next(iter(pins))}: "):
+        draw(bm.problems("supervised", **pins), 5, seed=0)
 
 
 def test_a_seed_repeats_a_run():

@@ -118,3 +118,10 @@ def test_a_large_super_sample_is_skipped_and_its_claims_are_inconclusive(example
     assert checks["ood.thm2"].verdict == "inconclusive" and "skipped" in checks["ood.thm2"].reason
     with pytest.raises(bm.InputError, match="super-samples"):
         bm.quantities(problem, "gap_subtask")
+
+
+def test_many_tasks_and_hypotheses_are_counted_too():
+    base = {"prior": [["1/400"] * 400], "beta": 1}
+    keys = {"m": 100, "tasks": [[0.2, 0.3, 0.5]] * 400, "train": ["1/400"] * 400, "base": base}
+    with pytest.raises(bm.InputError, match="the informations on each task"):
+        value(bm.load(COIN | keys | {"loss": [[0, 1, 0]] * 400}), "mi_task_fresh")

@@ -74,3 +74,32 @@ def test_the_model_has_the_same_informations(path):
     for name, sites in ("mi_meta", "theta"), ("mi_joint", ["theta", "w"]):
         found = bm.mutual_information(problem.model, sites, "data")
         assert found.value == pytest.approx(exact[name].value, abs=1e-9)
+
+
+def test_a_rare_task_that_test_lacks_is_not_missed(example):
+    tasks = [[0.7, 0.1, 0.1, 0.1], [0.1, 0.1, 0.1, 0.7]]
+    keys = {"n": 1, "m": 10_000, "tasks": tasks, "train": [0.999999, 0.000001], "test": [1, 0]}
+    problem = example.replace(keys | {"loss": [[0, 1, 0, 1], [1, 0, 1, 0]]})
+    figure = bm.quantities(problem, "kl_data", method="mcmc", draws=1000)["kl_data"]
+    truth = 1e-6 * (10_000 * 0.6 * math.log(7) + math.log(1e-6)) + 0.999999 * math.log(0.999999)
+    assert figure.low <= truth <= figure.high < 1.01 * truth and figure.reason
+
+
+def test_a_beta_that_floats_cannot_draw_is_refused(example):
+    with pytest.raises(bm.InputError, match="too large to sample in floats; write inf"):
+        bm.quantities(example.replace({"base.beta": 1e20}), method="mcmc")
+
+
+def test_an_exact_minimiser_on_many_datasets():
+    """Only two symbols tell the hypotheses apart, so the training risk is a trinomial sum."""
+    keys = {"kind": "supervised", "n": 2, "m": 30, "tasks": [[0.2] * 5], "train": [1]}
+    base = {"prior": [[0.5, 0.5]], "beta": math.inf}
+    problem = bm.load(keys | {"loss": [[0, 1, 1, 0, 1], [1, 1, 0, 0, 1]], "base": base})
+    least = sum(
+        min(a, b) * math.comb(30, a) * math.comb(30 - a, b) * 0.2 ** (a + b) * 0.6 ** (30 - a - b)
+        for a in range(31)
+        for b in range(31 - a)
+    )
+    assert bm.quantities(problem, "empirical")["empirical"].value == pytest.approx(0.4 + least / 30)
+    sampled = bm.quantities(problem, "empirical", method="mcmc", draws=5000)["empirical"]
+    assert sampled.low < 0.4 + least / 30 < sampled.high

@@ -42,3 +42,14 @@ def test_an_exact_minimiser_holds_infinite_information():
     figures = bm.quantities(PROBLEM.replace({"base.beta": math.inf, "meta.beta": math.inf}))
     assert (figures["mi_task"].low, figures["mi_meta"].high) == (math.inf, 0)
     assert figures["gap"].value == pytest.approx(-2 * 0.8**2 / 4)
+
+
+def test_a_far_mean_does_not_cancel_the_gap():
+    """Without a shift, the gap does not depend on where the environment is."""
+    near, far = (PROBLEM.replace({"test": None, "train.mean": [x]}) for x in (0, 10**8))
+    assert bm.quantities(far)["gap"].value == pytest.approx(bm.quantities(near)["gap"].value)
+
+
+def test_a_spread_past_floats_is_refused():
+    with pytest.raises(bm.InputError, match=r"train\.std: must be in"):
+        PROBLEM.replace({"train.std": 1e-200})

@@ -90,3 +90,17 @@ def test_every_statement_and_symbol_renders():
     symbols = {q.symbol for kind in NAMES for q in kind_named(kind).quantities.values()}
     for text in symbols | {claim.statement for claim in bm.claims().values()}:
         assert formula(text).startswith("data:image/svg+xml")
+
+
+@pytest.mark.parametrize(
+    ("assumption", "message"),
+    [
+        (lambda p: (p.gap >= 0, p.n == 1), "an entry of its own"),
+        (lambda p: p.gap, "True, False or one comparison"),
+        (lambda p: 1 / p.subtask[1] > 2, "(?s)ZeroDivisionError.*subtask = "),
+    ],
+)
+def test_an_assumption_that_cannot_be_read_is_an_error(example, assumption, message):
+    mine = bm.claim("mine", kind="supervised", assumes={"it": assumption})(lambda q: q.gap <= 1)
+    with pytest.raises(bm.InputError, match=message):
+        bm.check(example, mine)

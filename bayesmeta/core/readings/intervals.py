@@ -4,9 +4,11 @@ import math
 from fractions import Fraction
 
 from bayesmeta.core.expression import Undefined
+from bayesmeta.core.numbers import outwards
 
 Interval = tuple[float, float]
 _SLACK = 2.0**-50  # a few ulps, more than any of these operations loses
+_TINY = 1e-300  # below this floats lose digits, and then become 0
 
 
 def _outwards(low: float, high: float) -> Interval:
@@ -16,8 +18,7 @@ def _outwards(low: float, high: float) -> Interval:
 
 
 def number(value: Fraction) -> Interval:
-    near = float(value)
-    return (near, near) if near == value else _outwards(near, near)
+    return outwards(value, value)
 
 
 def literal(value: float) -> Interval:
@@ -36,8 +37,14 @@ def subtract(x: Interval, y: Interval) -> Interval:
     return add(x, negative(y))
 
 
+def _product(a: float, b: float) -> Interval:
+    if not (a and b):
+        return 0.0, 0.0
+    return (a * b, a * b) if abs(a * b) > _TINY else (0.0, math.copysign(_TINY, a * b))
+
+
 def multiply(x: Interval, y: Interval) -> Interval:
-    corners = [a * b if a and b else 0.0 for a in x for b in y]
+    corners = [corner for a in x for b in y for corner in _product(a, b)]
     return _outwards(min(corners), max(corners))
 
 

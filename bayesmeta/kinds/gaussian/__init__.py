@@ -14,13 +14,14 @@ from bayesmeta.kinds.gaussian.closed_forms import ClosedForms, meta_posterior
 
 MAX_DIMENSION = 10_000
 MAX_STEPS = 1_000_000
+SPREAD: dict[str, Any] = {"above": 0, "low": 1e-30, "high": 1e30}  # ratios of squares stay floats
 
 
 def _read(keys: Keys) -> None:
     keys.allow("n", "m", "noise", "train", "test", "base", "meta")
     keys.integer("n", high=MAX_SIZE)
     keys.integer("m", high=MAX_SIZE)
-    keys.number("noise", above=0)
+    keys.number("noise", **SPREAD)
     train = keys.section("train")
     dimension = _read_environment(train, None)
     if (test := keys.section("test", train)) is not train:
@@ -28,7 +29,7 @@ def _read(keys: Keys) -> None:
     base = keys.section("base")
     base.allow("std", "beta")
     base.put("learner", "gibbs")
-    base.number("std", above=0)
+    base.number("std", **SPREAD)
     base.number("beta", low=0, infinite=True)
     if (meta := keys.section("meta", None)) is not None:
         _read_meta(meta, base)
@@ -36,7 +37,7 @@ def _read(keys: Keys) -> None:
 
 def _read_environment(keys: Keys, dimension: int | None) -> int:
     keys.allow("mean", "std")
-    keys.number("std", above=0)
+    keys.number("std", **SPREAD)
     dimension = len(keys.array("mean", dimension=dimension))
     if dimension > MAX_DIMENSION:
         raise keys.error(
@@ -48,7 +49,7 @@ def _read_environment(keys: Keys, dimension: int | None) -> int:
 def _read_meta(meta: Keys, base: Keys) -> None:
     meta.allow("learner", "std", "beta", "steps", "step_size")
     langevin = meta.choice("learner", ("gibbs", "sgld"), "gibbs") == "sgld"
-    meta.number("std", above=0)
+    meta.number("std", **SPREAD)
     meta.number("beta", low=0, infinite=not langevin)
     if not langevin:
         for name in ("steps", "step_size"):
