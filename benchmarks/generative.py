@@ -1,6 +1,6 @@
 """The accuracy of sampled quantities: 99% intervals at default draws, beside known truths.
 
-    python benchmarks/generative.py                 # every row, in about six minutes
+    python benchmarks/generative.py                 # every row, in a few minutes
     python benchmarks/generative.py coins langevin  # some of them
 
 Times are CPU seconds, and include compiling. The exit status is 1 if an interval misses its truth

@@ -17,7 +17,7 @@ from bayesmeta.core.errors import InputError, blaming
 from bayesmeta.engine.programs.rows import Rows, by_rows, row_keys
 from bayesmeta.engine.programs.setting import MeanLoss
 from bayesmeta.samplers.chain import PyTree
-from bayesmeta.sites.laws import core
+from bayesmeta.sites.laws import Law, core
 from bayesmeta.sites.program import Faults, Trace, require_sound, run
 
 MAX_SUMMARY = 64  # numbers kept of a task, and normal scores kept of a task or a sample
@@ -71,9 +71,13 @@ def _normal_scores(trace: Trace) -> Array:
         elif family is dist.MultivariateNormal:
             solve = jnp.vectorize(partial(solve_triangular, lower=True), signature="(d,d),(d)->(d)")
             scores.append(solve(law.scale_tril, value - law.loc))
-        elif family in _SCORED:
+        elif family in _SCORED or _is_normal_mixture(law):
             scores.append(ndtri(jnp.clip(law.cdf(value), 1e-15, 1 - 1e-15)))
     return flat(scores)[:MAX_SUMMARY]
+
+
+def _is_normal_mixture(law: Law) -> bool:
+    return type(law) is dist.MixtureSameFamily and type(law.component_distribution) is dist.Normal
 
 
 @partial(jax.jit, static_argnames="m")

@@ -21,6 +21,7 @@ from bayesmeta.samplers.langevin import sgld
 
 # How much longer than its first move a chain's last may be: in a typical run, and in any.
 USUAL_GROWTH, MOST_GROWTH = 20, 1e6
+SPAN = 1.12  # steps share a backward kernel if their numbers are within this factor
 
 
 class Descent(NamedTuple):
@@ -98,7 +99,7 @@ def _design(runs: Descent, learner: Learner) -> np.ndarray:
     return np.stack([term.transpose(1, 2, 0) for term in terms], axis=-1)
 
 
-def _regress(gram: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def _regress(gram: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """From sums of products: weights that give the residual, and its variance on a new draw."""
     sizes = np.sqrt(np.einsum("...ii->...i", gram)[..., :-1, None]) + 1e-150
     inverse = np.linalg.pinv(gram[..., :-1, :-1] / sizes / sizes.mT, rtol=1e-10, hermitian=True)
@@ -147,8 +148,14 @@ def prepare(
     pieces = np.arange(-(-count // width) * width, dtype=np.int32).reshape(-1, width)
     designs = (_design(descents(key, r, learner, cases(r), name), learner) for r in pieces)
     gram = np.asarray(sum(design.mT @ design for design in designs))
-    separate = _regress(gram, pieces.size)
-    pooled = _regress(gram.sum(axis=1, keepdims=True), pieces.size * learner.size)
-    pool = np.log(pooled[1]) <= np.log(separate[1]).mean(axis=1, keepdims=True)  # [step, 1]
+    # Every fitted number loosens the bound, so late steps, whose kernels differ little, share one.
+    ages = np.floor(np.log(np.arange(1, len(gram) + 1)) / np.log(SPAN))
+    ages[-1:] = np.inf  # the last step has no later gradient
+    _, starts, span_of, lengths = np.unique(ages, True, True, True)
+    gram, counts = np.add.reduceat(gram, starts), pieces.size * lengths[:, None]
+    separate = _regress(gram, counts)
+    pooled = _regress(gram.sum(axis=1, keepdims=True), counts * learner.size)
+    pool = np.log(pooled[1]) <= np.log(separate[1]).mean(axis=1, keepdims=True)  # [span, 1]
     weights = np.where(pool[..., None], pooled[0], separate[0])
-    return Langevin(learner, width, name, weights, np.where(pool, pooled[1], separate[1]))
+    variance = np.where(pool, pooled[1], separate[1])
+    return Langevin(learner, width, name, weights[span_of], variance[span_of])
