@@ -27,6 +27,7 @@ def arguments():
     add("--methods", nargs="+", default=METHODS, help=f"the reference first: {' '.join(METHODS)}")
     add("--trials", type=int, default=8, help="settings tried for each method; default: 8")
     add("--tuning-runs", type=int, default=2, help="streams of one trial; default: 2")
+    add("--tuning-tasks", type=int, help="the length of those streams; default: that of the others")
     add("--confidence", type=float, default=0.99)
     add("--seed", type=int, default=0)
     add("--out", type=Path, default=Path("reports/osaka"), help="default: reports/osaka")

@@ -18,7 +18,7 @@ from bayesmeta.kinds.continual.images.results import Records, over_runs
 from bayesmeta.kinds.continual.images.runs import Bench, prepare, records
 from bayesmeta.kinds.continual.images.stream import PRETRAINING, draw, generator
 from bayesmeta.kinds.continual.images.tuning import Knob, Rates, Trial, best, tune
-from bayesmeta.kinds.continual.keys import MAX_RUNS
+from bayesmeta.kinds.continual.keys import MAX_RUNS, MAX_TASKS
 
 METHODS = ("dcml-window", "dcml-oracle", "dcml-loss", *BASELINES)
 MAX_TRIALS = 1000
@@ -50,13 +50,15 @@ def compare(
     methods: Sequence[str] = METHODS,
     trials: int = 8,
     tuning_runs: int = 2,
+    tuning_tasks: int | None = None,
     confidence: float = 0.99,
     seed: int = 0,
 ) -> Comparison:
     """Tune each method at the problem's own p, then run it at each of `ps`.
 
     The problem is DCML on an image stream. The runs are on the streams of `seed`, and each of
-    a method's `trials` is on `tuning_runs` streams of `seed + 1`.
+    a method's `trials` is on `tuning_runs` streams of `seed + 1`, which have `tuning_tasks` tasks,
+    or by default as many as the others.
     """
     Sampling(confidence=confidence, seed=seed)  # validates both
     require_integer("trials", trials, 1, MAX_TRIALS)
@@ -66,7 +68,9 @@ def compare(
     # Pre-training would otherwise follow the step size that is being tuned.
     problem = problem.replace({"pretrain.step_size": problem.pretrain.step_size})
     problems = {p: problem.replace({"stream.p": p}) for p in ps}
-    practice = problem.replace({"runs": tuning_runs})
+    tuning_tasks = problem.tasks if tuning_tasks is None else tuning_tasks
+    require_integer("tuning_tasks", tuning_tasks, 1, MAX_TASKS)
+    practice = problem.replace({"runs": tuning_runs, "tasks": tuning_tasks})
     with blaming(source_of(problem)):
         bench = prepare(problem)
     tried, runs = {}, {}

@@ -50,8 +50,9 @@ def test_methods_share_streams_and_a_network_and_are_tuned_on_other_streams(prob
         return records(bench, problem, seed)
 
     monkeypatch.setattr(comparison, "records", spy)
-    found = compare(problem.replace({"tasks": 4}), [1, 0.2], trials=3, seed=5)
-    assert [seed for _, seed in calls] == [6, 6, 6, 5, 5] * 9
+    found = compare(problem.replace({"tasks": 4}), [1, 0.2], trials=3, tuning_tasks=3, seed=5)
+    sizes = [(seed, asked.runs, asked.tasks) for asked, seed in calls]
+    assert sizes == ([(6, 2, 3)] * 3 + [(5, 3, 4)] * 2) * 9
     assert {asked.pretrain for asked, _ in calls} == {problem.pretrain}
     for index, method in enumerate(METHODS):
         for place, p in enumerate([0.2, 1]):
