@@ -81,10 +81,14 @@ def worst_chains(trials: Sequence[Trial]) -> Diagnosis | None:
 
 
 def rank_picture(figure: Figure) -> str:
-    """ArviZ's rank plot of the first of a figure's variables."""
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FutureWarning)  # ArviZ 0.23 announces its successor
-        import arviz
+        warnings.simplefilter("ignore", FutureWarning)  # ArviZ's notices are not for our readers
+        return _rank_picture(figure)
+
+
+def _rank_picture(figure: Figure) -> str:
+    """ArviZ's rank plot of the first of a figure's variables."""
+    import arviz
     from matplotlib import pyplot
 
     assert figure.draws is not None

@@ -130,8 +130,8 @@ def _pilot(
 
 def pilot(
     rng: np.random.Generator, x: Numbers, share: np.ndarray, squared: bool
-) -> tuple[int, dict[str, Any]]:
-    """How many steps a Gibbs chain needs, and the diagnostics that say so.
+) -> tuple[int, dict[str, Any], np.ndarray]:
+    """How many steps a Gibbs chain needs, and the diagnostics and chains that say so.
 
     Long chains run on one dataset, half from the prior and half from the sample mean. A chain that
     makes an output then runs for twenty of their autocorrelation times.
@@ -143,4 +143,4 @@ def pilot(
     v, acceptance = jax.device_get(_pilot(rng.integers(2**62), x, share, starts, squared))
     found = diagnose(v, acceptance, label="the Gibbs learner's chains")
     time = PILOT_CHAINS * PILOT_LENGTH / max(found["ess"], 1)
-    return 32 + math.ceil(20 * min(time, 100)), found
+    return 32 + math.ceil(20 * min(time, 100)), found, v

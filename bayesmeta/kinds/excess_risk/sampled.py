@@ -1,16 +1,16 @@
 """Any base learner by sampling: independent datasets, and one output from each."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayesmeta.core.arithmetic import FLOATS
-from bayesmeta.core.confidence import mean_figure
+from bayesmeta.core.confidence import limits
 from bayesmeta.core.errors import TooLarge
-from bayesmeta.core.figure import Figure
+from bayesmeta.core.figure import Figure, sampled
 from bayesmeta.core.numbers import magnitude
 from bayesmeta.core.problem import Problem
 from bayesmeta.core.progress import track
@@ -28,6 +28,7 @@ class Learner(NamedTuple):
     outputs: Callable[[np.ndarray], np.ndarray]  # from the counts of some datasets
     work: int  # for one dataset
     diagnostics: dict[str, Any]
+    chains: np.ndarray | None = None  # [chain, draw, coordinate], which the diagnostics are of
 
 
 class Draws(NamedTuple):
@@ -76,11 +77,18 @@ class Simulated:
 
     def figure(self, name: str, values: np.ndarray, span: Any) -> Figure:
         """The mean of values that lie in a range of length `span`."""
-        figure = mean_figure(name, values, self.sampling.confidence, float(span))
+        low, high = limits(values, self.sampling.alpha / 2, float(span))
         diagnostics = {"draws": len(self.draws.excess), **self.learner.diagnostics}
-        rounding = 1e-12 * abs(figure.value)  # of a cost whose constant part dwarfs its noise
-        low, high = figure.low - rounding, figure.high + rounding
-        return replace(figure, low=low, high=high, diagnostics=diagnostics)
+        rounding = 1e-12 * abs(np.mean(values))  # of a cost whose constant part dwarfs its noise
+        draws = {name: values} if self.learner.chains is None else {"w": self.learner.chains}
+        return sampled(
+            np.mean(values),
+            low - rounding,
+            high + rounding,
+            confidence=self.sampling.confidence,
+            draws=draws,
+            diagnostics=diagnostics,
+        )
 
 
 def _counts(task: Task, rng: np.random.Generator, datasets: int) -> np.ndarray:
@@ -108,10 +116,10 @@ def _chain_learner(task: Task, rng: np.random.Generator) -> Learner:
     if task.base.learner == "gibbs":
         share = chains.padded(_counts(task, rng, 1) / task.m)[0]
         with jax.enable_x64(True):
-            steps, diagnostics = chains.pilot(rng, x, share, task.squared)
+            steps, diagnostics, pilot = chains.pilot(rng, x, share, task.squared)
         learn, work = chains.tempered, x.points.size + 3 * STEP_WORK
     else:
-        steps, diagnostics = task.base.steps, {}
+        steps, diagnostics, pilot = task.base.steps, {}, None
         learn, work = chains.stepped, sum(x.points.shape) + STEP_WORK
 
     def outputs(counts: np.ndarray) -> np.ndarray:
@@ -119,4 +127,4 @@ def _chain_learner(task: Task, rng: np.random.Generator) -> Learner:
         with jax.enable_x64(True):
             return np.asarray(learn(rng.integers(2**62), x, shares, steps, task.squared))
 
-    return Learner(outputs, steps * work, diagnostics)
+    return Learner(outputs, steps * work, diagnostics, pilot)
