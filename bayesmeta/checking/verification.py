@@ -168,7 +168,7 @@ def _top_up(kind: str, claims: list[Claim], drawn: list[Problem], seed: int, aim
 
     short = {claim: aim - sum(applies(claim, problem) for problem in drawn) for claim in claims}
     pool: Pool = []
-    for attempt in range(1, 7):
+    for attempt in range(1, 5):
         if max(short.values(), default=0) <= 0:
             break
         for problem in generation.draw(generation.problems(kind), 8 * aim, seed + attempt * 2**32):

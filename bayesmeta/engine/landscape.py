@@ -17,10 +17,14 @@ Changes = dict[str, Any]
 ENVIRONMENTS = ("train", "test", "subtask")
 
 
+def generic_numbers(*shape: int, salt: int = 0) -> Any:
+    """Numbers in (0, 1) with no coincidence, since a template's ties stay as its numbers move."""
+    counts = np.random.default_rng([salt, *shape]).integers(10**4, 10**5, shape)
+    return (fractions(counts.tolist()) * Fraction(1, 10**5)).tolist()
+
+
 def generic_rows(*shape: int, salt: int = 0) -> Any:
-    """Distributions with no zero and no coincidence, for a template."""
-    counts = fractions(np.random.default_rng([salt, *shape]).integers(100, 1000, shape).tolist())
-    return (counts * Fraction(1) / counts.sum(axis=-1, keepdims=True)).tolist()
+    return renormalised(generic_numbers(*shape, salt=salt))
 
 
 def template_environments(tasks: int, *, subtask: bool) -> Iterator[Changes]:

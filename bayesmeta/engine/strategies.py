@@ -30,6 +30,12 @@ def rows(size: int) -> st.SearchStrategy[tuple[Fraction, ...]]:
     return (even | st.lists(weight, min_size=size, max_size=size)).map(normalised)
 
 
+def sparse_rows(size: int) -> st.SearchStrategy[list[Fraction]]:
+    """Uniform on one or two outcomes. Supports that differ make divergences infinite."""
+    supports = st.sets(st.integers(0, size - 1), min_size=1, max_size=2)
+    return supports.map(lambda kept: [Fraction(i in kept, len(kept)) for i in range(size)])
+
+
 def table(entry: st.SearchStrategy[Any], *shape: int) -> st.SearchStrategy[Any]:
     """Nested lists of a shape."""
     for length in reversed(shape):

@@ -6,7 +6,14 @@ from typing import Any
 from bayesmeta.core.arithmetic import fractions
 from bayesmeta.core.kind import Tunable
 from bayesmeta.core.problem import Problem
-from bayesmeta.engine.landscape import Changes, generic_rows, renormalised, without, without_task
+from bayesmeta.engine.landscape import (
+    Changes,
+    generic_numbers,
+    generic_rows,
+    renormalised,
+    without,
+    without_task,
+)
 from bayesmeta.kinds.mdp import shape_of
 
 
@@ -18,7 +25,7 @@ def generic_blocks(mdps: int, states: int, *, logged: bool = False) -> list[Chan
         return {
             "start": generic_rows(states, salt=salt),
             "transition": generic_rows(states, 2, states, salt=salt),
-            "reward": generic_rows(states, 2, salt=salt),
+            "reward": generic_numbers(states, 2, salt=salt),
         } | ({"data": data} if logged else {})
 
     return [block(10 + k) for k in range(mdps)]

@@ -80,14 +80,14 @@ def worst_chains(trials: Sequence[Trial]) -> Diagnosis | None:
     return max(found, key=lambda pair: pair[0], default=(0, None))[1]
 
 
-def rank_picture(figure: Figure) -> str:
+def chains_picture(figure: Figure) -> str:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)  # ArviZ's notices are not for our readers
-        return _rank_picture(figure)
+        return _chains_picture(figure)
 
 
-def _rank_picture(figure: Figure) -> str:
-    """ArviZ's rank plot of the first of a figure's variables."""
+def _chains_picture(figure: Figure) -> str:
+    """ArviZ's plot of the chains of the first of a figure's variables."""
     import arviz
     from matplotlib import pyplot
 
@@ -99,8 +99,8 @@ def _rank_picture(figure: Figure) -> str:
     with matplotlib.rc_context(charts.STYLE):
         if arviz.__version__.startswith("0."):
             arviz.plot_rank(one, ax=pyplot.figure().add_subplot())
-        else:
-            arviz.plot_rank(type(figure.draws).from_dict({"posterior": one}), backend="matplotlib")
+        else:  # its rank plot now adds a test that takes the draws to be independent
+            arviz.plot_trace(type(figure.draws).from_dict({"posterior": one}), backend="matplotlib")
         drawn, buffer = pyplot.gcf(), io.BytesIO()
         drawn.set_size_inches(5, 3)
         drawn.savefig(buffer, format="png", dpi=130, bbox_inches="tight")

@@ -21,7 +21,7 @@ def mine(function, **options):
 
 
 def test_the_generator_reaches_the_corners():
-    drawn = draw(bm.problems("supervised"), 200, seed=0)
+    drawn = draw(bm.problems("supervised"), 400, seed=0)
     corners = {
         "a zero": lambda p: 0 in p.tasks[0],
         "equal hypotheses": lambda p: len(set(p.loss)) < len(p.loss),

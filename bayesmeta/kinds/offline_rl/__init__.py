@@ -52,7 +52,7 @@ def _templates() -> list[list[Changes]]:
         [
             {"n": n, "m": m, "horizon": horizon}
             | {"mdp": mdp_landscape.generic_blocks(2, states, logged=True)}
-            | {"q": landscape.generic_rows(2, horizon, states, 2, salt=7)}
+            | {"q": landscape.generic_numbers(2, horizon, states, 2, salt=7)}
             | environments
             | landscape.template_learners(n, 0, 2, thetas, tables=False)
             for environments in landscape.template_environments(2, subtask=False)

@@ -28,7 +28,7 @@ def templates() -> list[list[Changes]]:
     return [
         [
             {"n": n, "m": m, "tasks": generic_rows(tasks, symbols, salt=4)}
-            | {"loss": generic_rows(2, symbols, salt=5)}
+            | {"loss": shared.generic_numbers(2, symbols, salt=5)}
             | environments
             | shared.template_learners(n, symbols**m, 2, thetas, tables=tables)
             for environments in shared.template_environments(tasks, subtask=True)

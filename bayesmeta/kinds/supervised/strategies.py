@@ -7,7 +7,15 @@ from typing import Any
 from hypothesis import strategies as st
 
 from bayesmeta.engine import cost
-from bayesmeta.engine.strategies import environments, learners, rows, size, table, unit_numbers
+from bayesmeta.engine.strategies import (
+    environments,
+    learners,
+    rows,
+    size,
+    sparse_rows,
+    table,
+    unit_numbers,
+)
 
 SIZES = ((1, 1), (1, 2), (2, 1), (2, 2), (1, 3), (3, 1), (2, 3), (3, 2), (1, 5), (4, 1))  # n, m
 
@@ -24,7 +32,7 @@ def keys(draw: st.DrawFn, fixed: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "n": n,
         "m": m,
-        "tasks": draw(table(rows(symbols), tasks)),
+        "tasks": draw(table(rows(symbols), tasks) | table(sparse_rows(symbols), tasks)),
         "loss": draw(table(loss, hypotheses, symbols)),
         **environments(draw, tasks, subtask=True),
         **learners(draw, fixed, n, cost.power(symbols, m), hypotheses),

@@ -56,7 +56,7 @@ def _ink(name: tuple[str, ...], png: bytes, form: Form) -> np.ndarray:
     try:
         from PIL import Image
     except ImportError:
-        raise InputError("reading it needs Pillow: pip install 'bayesmeta[images]'") from None
+        raise InputError("reading it needs Pillow: pip install pillow") from None
     try:
         grey = np.asarray(Image.open(io.BytesIO(png)).convert("L"))
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
