@@ -21,7 +21,7 @@ def mine(function, **options):
 
 
 def test_the_generator_reaches_the_corners():
-    drawn = draw(bm.problems("supervised"), 400, seed=0)
+    drawn = [p for seed in range(4) for p in draw(bm.problems("supervised"), 120, seed)]
     corners = {
         "a zero": lambda p: 0 in p.tasks[0],
         "equal hypotheses": lambda p: len(set(p.loss)) < len(p.loss),
