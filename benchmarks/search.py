@@ -17,12 +17,12 @@ from bayesmeta.checking.verification import verified
 def hypothesis_alone(claim, seconds):
     """Whether random problems refute the claim in time, and how many were tried."""
     deadline, count, seeds = time.perf_counter() + seconds, 0, itertools.count()
-    while True:
+    while time.perf_counter() < deadline:  # a batch that has been drawn is always finished
         for problem in draw(bm.problems(claim.kinds[0]), 200, next(seeds)):
             count += 1
-            violated = tried(claim, problem).violated
-            if violated or time.perf_counter() > deadline:
-                return violated, count
+            if tried(claim, problem).violated:
+                return True, count
+    return False, count
 
 
 def main():

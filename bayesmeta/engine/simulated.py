@@ -24,7 +24,7 @@ from bayesmeta.engine.solved import Solved, rounding, tilt_rounding
 from bayesmeta.engine.world import SampleWorld, World
 
 DEFAULT_DRAWS = 256, 200_000  # the least and the most; in between, as many as DEFAULT_WORK buys
-DEFAULT_WORK = 10**8
+DEFAULT_WORK = 5 * 10**7
 MAX_WORK = 2 * 10**10
 MAX_ROUNDING = 1e-5  # past this, floats do not draw the learners that the problem states
 FLOOR = -12.0  # on one dataset's log(P/Q), which makes it bounded

@@ -5,7 +5,7 @@ import io
 import warnings
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
@@ -100,7 +100,8 @@ def _chains_picture(figure: Figure) -> str:
         if arviz.__version__.startswith("0."):
             arviz.plot_rank(one, ax=pyplot.figure().add_subplot())
         else:  # its rank plot now adds a test that takes the draws to be independent
-            arviz.plot_trace(type(figure.draws).from_dict({"posterior": one}), backend="matplotlib")
+            tree: Any = type(figure.draws).from_dict({"posterior": one})
+            arviz.plot_trace(tree, backend="matplotlib")
         drawn, buffer = pyplot.gcf(), io.BytesIO()
         drawn.set_size_inches(5, 3)
         drawn.savefig(buffer, format="png", dpi=130, bbox_inches="tight")

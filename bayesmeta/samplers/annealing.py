@@ -5,7 +5,7 @@ has a mean of at most the log evidence, log ∫ prior · likelihood. From an exa
 with t falling, its mean is at least that. Every move is Metropolis-corrected, so neither bound
 assumes that the chain mixes: poor mixing only moves them apart.
 
-`forward`, `reverse` and `sandwich` are for one dataset, and `jax.vmap` gives many. All are pure.
+`forward` and `sandwich` are for one dataset, and `jax.vmap` gives many. All are pure.
 """
 
 from collections.abc import Callable
@@ -88,19 +88,14 @@ def forward(key: Array, path: Path, schedule: Schedule, data: PyTree) -> tuple[A
     return _anneal(move_key, path, schedule, path.draw(start_key, data), data)
 
 
-def reverse(key: Array, path: Path, schedule: Schedule, posterior: PyTree, data: PyTree) -> Array:
-    """An estimate of the log evidence from above, given an exact draw from the posterior."""
-    return -_anneal(key, path, jax.tree.map(_flip, schedule), posterior, data)[0]
-
-
 def sandwich(
     key: Array, path: Path, schedule: Schedule, posterior: PyTree, data: PyTree
 ) -> tuple[Array, Array]:
-    """The estimates of `forward` and `reverse`, from one loop, which compiles in half the time."""
+    """Estimates of the log evidence from below and, given an exact posterior draw, from above."""
     start_key, move_key = jax.random.split(key)
     schedules = jax.tree.map(lambda rows: jnp.stack([rows, _flip(rows)]), schedule)
     starts = jax.tree.map(lambda *two: jnp.stack(two), path.draw(start_key, data), posterior)
-    up, down = jax.lax.map(
+    up, down = jax.lax.map(  # one loop for both compiles in half the time
         lambda run: _anneal(run[0], path, run[1], run[2], data)[0],
         (jax.random.split(move_key), schedules, starts),
     )

@@ -21,8 +21,8 @@ def test_both_directions_are_unbiased_and_enclose_the_evidence():
     schedule = annealing.tune(jax.random.key(0), PATH, y[2000:], temperatures=128)
 
     def both(key, x, y):
-        below, end = annealing.forward(key, PATH, schedule, y)
-        return below, annealing.reverse(key, PATH, schedule, {"x": x}, y), end["x"]
+        _, end = annealing.forward(key, PATH, schedule, y)
+        return *annealing.sandwich(key, PATH, schedule, {"x": x}, y), end["x"]
 
     keys, x, y = jax.random.split(jax.random.key(1), 2000), x[:2000], y[:2000]
     below, above, ends = jax.device_get(jax.jit(jax.vmap(both))(keys, x, y))
