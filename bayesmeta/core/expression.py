@@ -127,7 +127,7 @@ def term(value: Any) -> Any:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
     if isinstance(value, numbers.Rational):
-        if abs(value) > 10**300:
+        if abs(int(value.numerator)) > 10**300 * int(value.denominator):
             raise InputError("a constant is too large; the limit is 1e300, or np.inf")
         return Term("number", (Fraction(int(value.numerator), int(value.denominator)),))
     if not isinstance(value, numbers.Real) or math.isnan(value):

@@ -77,12 +77,13 @@ class Simulated:
 
     def figure(self, name: str, values: np.ndarray, span: Any) -> Figure:
         """The mean of values that lie in a range of length `span`."""
+        mean = float(np.mean(values))
         low, high = limits(values, self.sampling.alpha / 2, float(span))
         diagnostics = {"draws": len(self.draws.excess), **self.learner.diagnostics}
-        rounding = 1e-12 * abs(np.mean(values))  # of a cost whose constant part dwarfs its noise
+        rounding = 1e-12 * abs(mean)  # of a cost whose constant part dwarfs its noise
         draws = {name: values} if self.learner.chains is None else {"w": self.learner.chains}
         return sampled(
-            np.mean(values),
+            mean,
             low - rounding,
             high + rounding,
             confidence=self.sampling.confidence,
