@@ -1,4 +1,4 @@
-"""A sweep of heavy points on one worker and on two, as whole commands, with one thread each."""
+"""Sweeps of heavy points on one worker and on two, as whole commands, with one thread each."""
 
 import os
 import subprocess
@@ -7,33 +7,27 @@ import time
 from pathlib import Path
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "two-coins.toml"
-SWEEP = ["--over", "n=15", "--over", "m=9", "--over", "meta.beta=1:12", "--claim", "ood.thm1"]
+SWEEPS = {
+    "sampled": "--over n=1000 --over m=100 --over meta.beta=1:10 --method mcmc --draws 300000",
+    "exact": "--over n=15 --over m=9 --over meta.beta=1:12",
+}
 
 
-def main():
+def timed(sweep, jobs):
+    options = [*sweep.split(), "--claim", "ood.thm1.repaired", "--json", "--jobs", str(jobs)]
+    words = [sys.executable, "-m", "bayesmeta", "sweep", EXAMPLE, *options]
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    outputs, seconds = [], []
-    for jobs in ("1", "2"):
-        words = [
-            sys.executable,
-            "-m",
-            "bayesmeta",
-            "sweep",
-            EXAMPLE,
-            *SWEEP,
-            "--json",
-            "--jobs",
-            jobs,
-        ]
-        start = time.perf_counter()
-        outputs.append(
-            subprocess.run(words, env=environment, check=True, capture_output=True).stdout
-        )
-        seconds.append(time.perf_counter() - start)
-    print("One worker {:.1f} s, two {:.1f} s".format(*seconds), end=": ")
-    print(f"{seconds[0] / seconds[1]:.2f} times; identical results: {outputs[0] == outputs[1]}")
-    return outputs[0] != outputs[1]
+    start = time.perf_counter()
+    output = subprocess.run(words, env=environment, check=True, capture_output=True).stdout
+    return output, time.perf_counter() - start
+
+
+def main(names):
+    for name in names:
+        (first, slow), (second, fast) = timed(SWEEPS[name], 1), timed(SWEEPS[name], 2)
+        assert first == second, "the results differ"
+        print(f"{name}: {slow:.1f} s on one worker, {fast:.1f} s on two: {slow / fast:.2f} times")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main(sys.argv[1:] or SWEEPS)

@@ -5,15 +5,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-import hypothesis
 import pytest
 
 import bayesmeta as bm
 
 ROOT = Path(__file__).parent.parent
-
-hypothesis.settings.register_profile("seeded", deadline=None, database=None, derandomize=True)
-hypothesis.settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -133,7 +133,7 @@ def _chains(cards: Mapping[str, Card]) -> list[tuple[str, pictures.Diagnosis]]:
 def _prose(text: str) -> Markup:
     """Escaped text, with `code` in backticks and the subscripts of one-letter names, as in f_i."""
     marked = re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text)))
-    subscript = r"(?<![\w.])([^\W\d_]\*?)_(?:\{([^{}<>]*)\}|(1:n|[^\W_](?![^\W_])))"
+    subscript = r"(?<![\w.])([^\W\d_]\*?)_(?:\{([^{}<>]*)\}|(1:n|[^\W_](?![a-zA-Z\d])))"
     return Markup(re.sub(subscript, r"\1<sub>\2\3</sub>", marked))
 
 
