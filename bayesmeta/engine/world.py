@@ -159,8 +159,11 @@ class SampleWorld(World):
         supports = _largest(np.unique(used, axis=0))
         sizes = (cost.power(cost.multisets(int(row.sum()), m), self.steps) for row in supports)
         self._require(sum(sizes), self.steps * symbols)
-        listed = np.concatenate([_counts_within(row, m, self.steps) for row in supports])
-        return listed if len(supports) == 1 else np.unique(listed, axis=0)
+        listed = []
+        for j, row in enumerate(supports):  # a dataset is listed with the first support to hold it
+            counts = _counts_within(row, m, self.steps)
+            listed.append(counts[(counts.any(axis=1) @ ~supports[:j].T).all(axis=1)])
+        return np.concatenate(listed)
 
     def _require(self, datasets: int, width: int) -> None:
         tasks, hypotheses = len(self.symbols), len(self.loss)
