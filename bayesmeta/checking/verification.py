@@ -118,23 +118,41 @@ def verified(
     from hypothesis.strategies import SearchStrategy
 
     strategy = problems if isinstance(problems, SearchStrategy) else None
-    if search:  # its time goes to the kinds that it can climb in
-        claims = {id: _climbable(claim) for id, claim in claims.items()}
     if problems is None:
-        pool, enough = _usual_pool(claims, examples, seed, stored), examples
+        trials, enough = _usual_trials(claims, examples, seed, stored, search, executor), examples
     else:
         own = _listed(problems) if strategy is None else generation.draw(strategy, examples, seed)
-        pool, enough = [(problem, dict(claims)) for problem in own], len(own)
-    trials = _tried_all(pool, claims, seed, executor)
-
+        pool = [(problem, dict(claims)) for problem in own]
+        trials, enough = _tried_all(pool, claims, seed, executor), len(own)
     pins = {} if problems is None else None if strategy is None else generation.pins(strategy)
     plan = _Plan(pins, strategy, examples, search, seed, enough)
     return {id: _concluded(claims[id], trials[id], plan) for id in track(claims, "claims")}
 
 
-def _climbable(claim: Claim) -> Claim:
-    kinds = tuple(kind for kind in trial_kinds_of(claim) if kind_named(kind).landscape)
-    return tried_on(claim, kinds or trial_kinds_of(claim))
+def _usual_trials(
+    claims: Mapping[str, Claim],
+    examples: int,
+    seed: int,
+    stored: bool,
+    search: bool,
+    executor: Executor | None,
+) -> dict[str, list[Trial]]:
+    """A search wants one counterexample, so it tries the quick finite kinds first, and the
+    costlier ones only on the claims that still stand."""
+
+    def on(kinds: Sequence[str], chosen: Mapping[str, Claim]) -> dict[str, list[Trial]]:
+        narrowed = {id: tried_on(claim, kinds) for id, claim in chosen.items()}
+        return _tried_all(_usual_pool(narrowed, examples, seed, stored), narrowed, seed, executor)
+
+    kinds = [kind for claim in claims.values() for kind in trial_kinds_of(claim)]
+    if not search:
+        return on(kinds, claims)
+    quick = [kind for kind in kinds if kind_named(kind).landscape]
+    trials = on(quick, claims)
+    standing = {id: c for id, c in claims.items() if not any(t.violated for t in trials[id])}
+    for id, more in on([kind for kind in kinds if kind not in quick], standing).items():
+        trials[id] += more
+    return trials
 
 
 def _listed(problems: object) -> list[Problem]:
@@ -149,7 +167,7 @@ def _usual_pool(claims: Mapping[str, Claim], examples: int, seed: int, stored: b
     for id, claim in claims.items():
         for kind in trial_kinds_of(claim):
             by_kind.setdefault(kind, {})[id] = claim
-    cases = [load(path) for path in stored_cases()] if stored else []
+    cases = [load(path) for path in stored_cases()] if stored and by_kind else []
     pool = [(case, by_kind[case.kind]) for case in cases if case.kind in by_kind]
     for kind, about in track(by_kind.items(), "drawing problems"):
         count = math.ceil(examples * kind_named(kind).share)

@@ -114,3 +114,10 @@ def test_the_search_tries_large_sizes():
     slow = mine(lambda q: abs(q.gap) <= 20 * q.sigma / np.sqrt(q.m))
     assert bm.verify(slow, examples=30)["mine"].verdict == "survived"
     assert bm.verify(slow, examples=30, search=True)["mine"].counterexample.m > 100
+
+
+def test_the_search_also_tries_the_kinds_that_it_cannot_climb_in():
+    """Two hypotheses hold at most log 2 nats; a Gaussian learner holds any amount."""
+    two = {"two hypotheses": lambda p: p.kind == "gaussian" or len(p.loss) <= 2}
+    claim = bm.claim("mine", kind=["supervised", "gaussian"], assumes=two)(lambda q: q.mi_task <= 1)
+    assert bm.verify(claim, examples=30, search=True)["mine"].counterexample.kind == "gaussian"
