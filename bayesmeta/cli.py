@@ -4,7 +4,7 @@ import os
 import shlex
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -26,7 +26,7 @@ from bayesmeta.core.version import VERSION
 from bayesmeta.kinds import load
 from bayesmeta.kinds.kind import kind_of
 from bayesmeta.report import charts, documents, outputs, saving, streams, terminal
-from bayesmeta.theory.catalogue import select, with_files
+from bayesmeta.theory.catalogue import select, select_one, with_files
 from bayesmeta.theory.claim import Claim
 
 RESULTS = "results.json"
@@ -48,7 +48,8 @@ ClaimFiles = Annotated[
     typer.Option("--claims", metavar="FILE.py", help="Add the claims that this file defines."),
 ]
 Method = Annotated[
-    str | None, typer.Option(metavar="exact|mcmc", help="Default: exact where the kind allows.")
+    str | None,
+    typer.Option(metavar="auto|exact|mcmc", help="Default: auto, exact where the kind allows."),
 ]
 Draws = Annotated[int | None, typer.Option(help="Independent draws for each sampled figure.")]
 Confidence = Annotated[float, typer.Option(help="Of the sampled intervals.")]
@@ -82,6 +83,11 @@ def _working() -> Iterator[None]:
 def _describe(error: BaseException) -> str:
     place = traceback.extract_tb(error.__traceback__)[-1]
     return f"{place.filename}: line {place.lineno}: {type(error).__name__}: {error}"
+
+
+def _require_one_format(latex: bool, json: bool) -> None:
+    if latex and json:
+        raise InputError("--latex and --json: give one or the other")
 
 
 def _version(asked: bool) -> None:
@@ -187,8 +193,7 @@ def check(
     json: Json = False,
 ) -> None:
     """Judge claims on one problem. Exits 1 if one is violated."""
-    if latex and json:
-        raise InputError("--latex and --json: give one or the other")
+    _require_one_format(latex, json)
     with _working():
         problem = load(file)
         chosen = select(claim or "*", with_files(claims or []), problem.kind)
@@ -268,15 +273,15 @@ def prove(
     json: Json = False,
 ) -> None:
     """Prove a claim that is linear in H and I. If that fails, say why, search, and exit 1."""
-    if latex and json:
-        raise InputError("--latex and --json: give one or the other")
+    _require_one_format(latex, json)
     with _working():
         claim = _one_claim("prove", id, claims, out)
-        found = proving.attempt(claim)
+        attempts = dict(proving.attempt_lines(claim))
+    found = proving.join(attempts.items())
     if not isinstance(found, Proof):
         if not json:
             print(f"{claim.id} is not proved: {found}. The search follows.\n", flush=True)
-        result = replace(_search(claim, examples, effort, seed), unproved=str(found))
+        result = replace(_search(claim, examples, effort, seed, attempts), unproved=str(found))
         _hand_over(claim, result, out, seed, json)
         raise typer.Exit(1)
     if json:
@@ -287,18 +292,24 @@ def prove(
         terminal.show_proof(claim, found)
 
 
-def _search(claim: Claim, examples: int, effort: float, seed: int) -> Verification:
+def _search(
+    claim: Claim,
+    examples: int,
+    effort: float,
+    seed: int,
+    attempts: Mapping[str, proving.Attempt] | None = None,
+) -> Verification:
     with _working():
-        return verify_claims({claim.id: claim}, None, examples, True, seed, effort=effort)[claim.id]
+        only = {claim.id: claim}
+        results = verify_claims(only, None, examples, True, seed, effort=effort, attempts=attempts)
+    return results[claim.id]
 
 
 def _one_claim(command: str, id: str, files: list[Path] | None, out: str | None) -> Claim:
-    chosen = select(id, with_files(files or []))
-    if len(chosen) > 1:
-        raise InputError(f"{command} takes one claim, and '{id}' matches {len(chosen)}")
+    claim = select_one(command, id, with_files(files or []))
     if out is not None:
         saving.require_destination(out)
-    return next(iter(chosen.values()))
+    return claim
 
 
 def _hand_over(claim: Claim, result: Verification, out: str | None, seed: int, json: bool) -> None:

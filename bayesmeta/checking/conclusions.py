@@ -91,6 +91,7 @@ class Latitude:
     effort: float | None  # of the search, if there is to be one
     seed: int
     least_decided: int  # for a claim to survive
+    attempts: Mapping[str, proving.Attempt] = field(default_factory=dict)  # made already, by line
 
 
 def conclude(claim: Claim, trials: list[Trial], latitude: Latitude) -> Verification:
@@ -98,25 +99,25 @@ def conclude(claim: Claim, trials: list[Trial], latitude: Latitude) -> Verificat
     if latitude.pins:
         claim = assume_pins(claim, latitude.pins)
     if ONLY_LINE in lines_of(claim):
-        return _conclude_line(claim, trials, latitude)
+        return _conclude_line(claim, ONLY_LINE, trials, latitude)
     return _conclude_steps(claim, trials, latitude)
 
 
 def _conclude_steps(claim: Claim, trials: list[Trial], latitude: Latitude) -> Verification:
     """Each line is concluded by itself, and every line is then judged on what any of them found."""
-    lines = {name: with_line(claim, line) for name, line in lines_of(claim).items()}
+    lines = lines_of(claim)
 
     def of_line(name: str) -> list[Trial]:
         return [Trial(t.problem, t.check.steps.get(name, t.check)) for t in trials]
 
     shared = replace(latitude, effort=latitude.effort and latitude.effort / len(lines))
-    steps = {name: _conclude_line(line, of_line(name), shared) for name, line in lines.items()}
+    steps = {name: _conclude_line(claim, name, of_line(name), shared) for name in lines}
     found = [step.counterexample for step in steps.values() if step.counterexample]
     on_found = [try_claim(claim, problem) for problem in found]
     trials = [*trials, *on_found]
-    for name, line in lines.items():
+    for name in lines:
         if steps[name].verdict != "refuted" and any(t.violated for t in of_line(name)):
-            steps[name] = _conclude_line(line, of_line(name), replace(latitude, effort=None))
+            steps[name] = _conclude_line(claim, name, of_line(name), replace(latitude, effort=None))
 
     def gravity(name: str) -> tuple[int, float]:
         step = steps[name]
@@ -131,13 +132,11 @@ def _conclude_steps(claim: Claim, trials: list[Trial], latitude: Latitude) -> Ve
     }
     check = None if problem is None else try_claim(claim, problem).check
     whole = replace(worst, check=check, reason=reasons.get(worst.verdict), steps=steps)
-    for name, step in steps.items():
-        if step.proof is None:
-            return _with_proof(whole, Unprovable(step.unproved).within(f"in the line '{name}'"))
-    return _with_proof(whole, proving.join({name: x.proof for name, x in steps.items() if x.proof}))
+    attempts = ((name, step.proof or Unprovable(step.unproved)) for name, step in steps.items())
+    return _with_proof(whole, proving.join(attempts))
 
 
-def _with_proof(result: Verification, found: Proof | Unprovable) -> Verification:
+def _with_proof(result: Verification, found: proving.Attempt) -> Verification:
     """A proof at some sizes says nothing of a claim that is refuted at another."""
     if result.verdict == "refuted":
         return replace(result, proof=None, unproved=None)
@@ -146,11 +145,17 @@ def _with_proof(result: Verification, found: Proof | Unprovable) -> Verification
     return replace(result, proof=found, unproved=None)
 
 
-def _conclude_line(claim: Claim, trials: list[Trial], latitude: Latitude) -> Verification:
+def _conclude_line(
+    whole: Claim, name: str, trials: list[Trial], latitude: Latitude
+) -> Verification:
+    line = lines_of(whole)[name]
+    claim = with_line(whole, line)
     describe = reach.without_search
     searchable = any(kind_named(kind).search_space for kind in claim.kinds)
     stands = not any(trial.violated for trial in trials)
-    found = proving.attempt(claim) if stands else Unprovable()
+    found = latitude.attempts.get(name) or (
+        proving.attempt_line(claim, line) if stands else Unprovable()
+    )
     settled = isinstance(found, Proof) and found.sizes == [{}] and found.kinds == claim.kinds
     if latitude.effort and searchable and stands and not settled:
         from bayesmeta.checking.search.proposals import Search
@@ -159,7 +164,7 @@ def _conclude_line(claim: Claim, trials: list[Trial], latitude: Latitude) -> Ver
         trials, describe = trials + search.run(trials), search.reach
     smallest = _shrink_violations(claim, [trial for trial in trials if trial.violated], latitude)
     if smallest and smallest.check.parameters:
-        pins = {f"parameters.{name}": x for name, x in smallest.check.parameters.items()}
+        pins = {f"parameters.{key}": x for key, x in smallest.check.parameters.items()}
         smallest = Trial(smallest.problem.replace(pins), smallest.check)
     if smallest and smallest not in trials:
         trials = [*trials, smallest]
@@ -231,11 +236,13 @@ def _sign_warning(claim: Claim, decided: Sequence[Trial]) -> str | None:
         return None
     if not any(lhs.high < 0 for lhs, _ in sides):
         return "warning: the left side was 0 on every problem, so any bound would survive"
-    hint = (
-        "; `gap` is the training risk less the true risk, and the literature's gen is its negative"
-    )
-    has_gap = any("gap" in kind_named(kind).quantities for kind in claim.kinds)
-    return f"warning: the left side was never positive, so any bound would survive{hint * has_gap}"
+    warning = "warning: the left side was never positive, so any bound would survive"
+    if any("gap" in kind_named(kind).quantities for kind in claim.kinds):
+        warning += (
+            "; `gap` is the training risk less the true risk, and the literature's gen is its "
+            "negative"
+        )
+    return warning
 
 
 def _explain_undecided(trials: Sequence[Trial]) -> str:

@@ -19,7 +19,7 @@ from bayesmeta.checking.verification import first_trials
 from bayesmeta.core.errors import InputError, nearest
 from bayesmeta.core.problem import Problem
 from bayesmeta.core.progress import track
-from bayesmeta.theory.catalogue import select
+from bayesmeta.theory.catalogue import select_one
 from bayesmeta.theory.claim import Claim, lines_of, ranges_of
 
 if TYPE_CHECKING:
@@ -69,16 +69,14 @@ def sharpest(
         >>> round(float(found.counterexample.parameters.c), 4), found.conjecture
         (0.6931, 'log 2')
     """
-    chosen = select(claim)
-    if len(chosen) != 1:
-        raise InputError(f"sharpest takes one claim, and {claim!r} is {len(chosen)}")
-    [(id, claim)] = chosen.items()
+    claim = select_one("sharpest", claim)
+    id = claim.id
     if parameter not in (ranges := ranges_of(claim)):
         known = nearest(parameter, ranges) if ranges else 'declare it: for_all={"c": (0, np.inf)}'
         raise InputError(f"{id} has no parameter '{parameter}'; {known}")
     if len(lines_of(claim)) > 1:
         raise InputError(f"{id} is in steps; give the line with the constant as a claim of its own")
-    trials, latitude = first_trials(chosen, problems, examples, seed, effort)
+    trials, latitude = first_trials({id: claim}, problems, examples, seed, effort)
     return _Sharpener(claim, parameter, latitude).run([t.problem for t in trials[id] if t.decided])
 
 

@@ -250,7 +250,7 @@ def quantities(
         problem: What `load` gave.
         names: A name or a list of them. Without any, an added quantity that is too large to
             compute is left out; naming it gives the reason.
-        method: "exact" or "mcmc". By default it is exact wherever the kind allows.
+        method: "exact", "mcmc", or "auto", which is the default: exact wherever the kind allows.
         draws: How many independent draws a sampled figure rests on. Each kind has a default.
         confidence: The chance that each sampled interval holds the truth.
         seed: The same seed gives the same figures.

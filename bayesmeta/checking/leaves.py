@@ -111,7 +111,7 @@ class Leaves:
             yield
         except TooLarge as error:
             if leaf.op != "symbol":
-                has_learner = "n" in self.evaluation.kind.sizes or "m" in self.evaluation.kind.sizes
+                has_learner = self.evaluation.kind.has_learner
                 error.at(textwrap.shorten(plain(leaf), 100, placeholder=" …")).curing(
                     error.cure or (CURE if type(error) is TooLarge and has_learner else None)
                 )

@@ -2,11 +2,10 @@
 
 import itertools
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from bayesmeta.checking.proof import Proof, ProvedLine, Sizes, common_sizes, lines_of_proof
-from bayesmeta.core.errors import InputError
 from bayesmeta.core.progress import track
 from bayesmeta.formula.tree import Relation, Term, Undefined, symbols
 from bayesmeta.kinds import kind_named
@@ -15,7 +14,7 @@ from bayesmeta.proofs.derivation import Derivation, Spelling, TooManyVariables, 
 from bayesmeta.proofs.expansion import NotLinear
 from bayesmeta.proofs.variables import Unprovable
 from bayesmeta.theory.assumptions import excludes
-from bayesmeta.theory.catalogue import select
+from bayesmeta.theory.catalogue import select_one
 from bayesmeta.theory.claim import (
     Claim,
     declarations_of,
@@ -27,6 +26,8 @@ from bayesmeta.theory.claim import (
 )
 
 LARGEST = {1: 10, 2: 5}  # of each size, by how many sizes the kind has
+
+Attempt = Proof | Unprovable  # a proof, or why there is none
 
 
 def prove(claim: Claim | str) -> Proof | None:
@@ -59,29 +60,36 @@ def prove(claim: Claim | str) -> Proof | None:
           + I(X; Y | Z)  ≥ 0  Shannon
           - I(X; Z | Y)  = 0  X and Z are independent given Y
     """
-    chosen = select(claim)
-    if len(chosen) != 1:
-        raise InputError(f"prove takes one claim, and {claim!r} is {len(chosen)}")
-    [(id, claim)] = chosen.items()
+    claim = select_one("prove", claim)
     found = attempt(claim)
     if isinstance(found, NotLinear | TooManyVariables):
-        warnings.warn(f"{id} is not proved: {found}; bm.verify can test it", stacklevel=2)
+        warnings.warn(f"{claim.id} is not proved: {found}; bm.verify can test it", stacklevel=2)
     return found if isinstance(found, Proof) else None
 
 
-def attempt(claim: Claim) -> Proof | Unprovable:
-    """Its proof, or why there is none."""
-    proofs = {}
-    for name, line in lines_of(claim).items():
-        try:
-            proofs[name] = _prove_line(claim, line)
-        except Unprovable as failure:
-            return failure.within(f"in the line '{name}'") if name else failure
-    return join(proofs)
+def attempt(claim: Claim) -> Attempt:
+    return join(attempt_lines(claim))
 
 
-def join(proofs: Mapping[str, Proof]) -> Proof | Unprovable:
-    """The proof of a claim, from that of each line by its name."""
+def attempt_line(claim: Claim, line: Relation) -> Attempt:
+    try:
+        return _prove_line(claim, line)
+    except Unprovable as failure:
+        return failure
+
+
+def attempt_lines(claim: Claim) -> Iterator[tuple[str, Attempt]]:
+    """Each line's name and its attempt, which is made only when it is asked for."""
+    return ((name, attempt_line(claim, line)) for name, line in lines_of(claim).items())
+
+
+def join(attempts: Iterable[tuple[str, Attempt]]) -> Attempt:
+    """The proof of a claim from those of its named lines, or the first line that has none."""
+    proofs: dict[str, Proof] = {}
+    for name, found in attempts:
+        if isinstance(found, Unprovable):
+            return found.within(f"in the line '{name}'") if name else found
+        proofs[name] = found
     lines = tuple(x._replace(name=name) for name, p in proofs.items() for x in lines_of_proof(p))
     if not common_sizes(lines):
         return Unprovable("its lines are proved at different sizes")

@@ -23,11 +23,12 @@ from bayesmeta.checking.pools import (
     try_pool,
     try_usual_problems,
 )
+from bayesmeta.checking.proving import Attempt
 from bayesmeta.core.errors import InputError
 from bayesmeta.core.problem import Problem, text_of
 from bayesmeta.core.sampling import MAX_SEED, require_integer
 from bayesmeta.kinds import kind_named
-from bayesmeta.theory.catalogue import Selection, select
+from bayesmeta.theory.catalogue import Selection, select, select_one
 from bayesmeta.theory.claim import Claim, formula_of
 
 if TYPE_CHECKING:
@@ -108,14 +109,11 @@ def assert_claim(
         'survived'
     """
     __tracebackhide__ = True
-    chosen = select(claim)
-    if len(chosen) != 1:
-        raise InputError(f"assert_claim takes one claim, and {claim!r} is {len(chosen)}")
-    [(id, result)] = _warn(
-        verify_claims(chosen, problems, examples, search, seed, effort=effort)
-    ).items()
+    claim = select_one("assert_claim", claim)
+    results = verify_claims({claim.id: claim}, problems, examples, search, seed, effort=effort)
+    result = _warn(results)[claim.id]
     if result.verdict != result.expected:
-        raise AssertionError(_describe_failure(chosen[id], result))
+        raise AssertionError(_describe_failure(claim, result))
     return result
 
 
@@ -129,10 +127,15 @@ def verify_claims(
     effort: float | None = None,
     stored: bool = True,
     executor: Executor | None = None,
+    attempts: Mapping[str, Attempt] | None = None,
 ) -> dict[str, Verification]:
-    """`verify`, with the switches that only commands and benchmarks have."""
+    """`verify`, with the switches that only commands and benchmarks have.
+
+    `attempts` are the proofs that were already tried, by the name of a line of the only claim.
+    """
     effort = 1 if search and effort is None else effort
     trials, latitude = first_trials(claims, problems, examples, seed, effort, stored, executor)
+    latitude = replace(latitude, attempts=attempts or {})
     jobs = [partial(conclude, c, trials[id], _usual(c, latitude)) for id, c in claims.items()]
     # Only a search is worth sending to a worker, and a user's strategy cannot be sent.
     workers = executor if effort and latitude.strategy is None else None

@@ -159,6 +159,10 @@ def numbers_in(problem: Problem) -> Iterator[Fraction | int | float]:
     return within(problem._given)
 
 
+def count_numbers(problem: Problem) -> int:
+    return sum(1 for _ in numbers_in(problem))
+
+
 def lookup(problem: Problem, key: str) -> Any:
     """The value of a dotted key, such as `base.prior` or `mdp.0.reward`."""
     value: Any = problem._values

@@ -7,14 +7,15 @@ import numpy as np
 
 from bayesmeta.core.errors import InputError, nearest
 
-METHODS = ("exact", "mcmc")
+METHODS = ("auto", "exact", "mcmc")
 MIN_DRAWS, MAX_DRAWS = 16, 10_000_000
 MAX_SEED = 2**32 - 1
 
 
 @dataclass(frozen=True)
 class Sampling:
-    """`draws` is None for the estimator's own default. `confidence` is that of each figure."""
+    """A `method` of "auto" is kept as None. `draws` is None for the estimator's own default.
+    `confidence` is that of each figure."""
 
     method: str | None = None
     draws: int | None = None
@@ -24,6 +25,8 @@ class Sampling:
     def __post_init__(self) -> None:
         if self.method not in (None, *METHODS):
             raise InputError(f"method: unknown '{self.method}'; {nearest(self.method, METHODS)}")
+        if self.method == "auto":
+            object.__setattr__(self, "method", None)
         if self.draws is not None:
             require_integer("draws", self.draws, MIN_DRAWS, MAX_DRAWS)
         if not (isinstance(self.confidence, numbers.Real) and 0 < self.confidence < 1):

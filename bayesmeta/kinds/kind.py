@@ -174,6 +174,11 @@ class Kind(Generic[Exact, Sampled]):
     fitted: Callable[[Declarations], Kind[Exact, Sampled]] | None = None
     mismatch: Callable[[Problem], str | None] = lambda problem: None
 
+    @property
+    def has_learner(self) -> bool:
+        """Whether its random variables are those of a learner, and not a lemma's own."""
+        return self.variables is not None and self.variables.learner is not None
+
     def __reduce__(self) -> tuple[Callable[[str], object], tuple[str]]:
         return pkgutil.resolve_name, (f"{self.module}:KIND",)
 

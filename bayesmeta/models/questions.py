@@ -6,9 +6,9 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from bayesmeta.core.errors import InputError, TooLarge, blaming, nearest
+from bayesmeta.core.errors import InputError, TooLarge, blaming
 from bayesmeta.core.figure import Figure
-from bayesmeta.core.sampling import METHODS, Sampling
+from bayesmeta.core.sampling import Sampling
 from bayesmeta.models.divergence import divergence_estimator
 from bayesmeta.models.exact import exact_divergence, exact_information
 from bayesmeta.models.graph import Names
@@ -83,7 +83,7 @@ def mutual_information(
         >>> round(bm.mutual_information(channel, "sent", "received").value, 6)
         0.368064
     """
-    sampling = _sampling(method, draws, confidence, seed)
+    sampling = Sampling(method, draws, confidence, seed)
     question = Question(_names("x", x), _names("y", y), _names("given", given, required=False))
     names = question.x | question.y | question.given
     with in_float64():
@@ -147,7 +147,7 @@ def kl_divergence(
         >>> round(bm.kl_divergence(coin(0.5), coin(0.1), "flip").value, 6)
         0.510826
     """
-    sampling, names = _sampling(method, draws, confidence, seed), _names("sites", sites)
+    sampling, names = Sampling(method, draws, confidence, seed), _names("sites", sites)
     with in_float64():
         ours, theirs = both = [
             _ask(label, model, args, kwargs, names, sampling)
@@ -169,13 +169,6 @@ def kl_divergence(
                 sources[-1].check()
                 sources[-1].require_densities(sites)
         return divergence_estimator(sources[0], sources[1], sites, sampling.confidence)(draw_key)
-
-
-def _sampling(method: str, draws: int | None, confidence: float, seed: int) -> Sampling:
-    known = ("auto", *METHODS)
-    if method not in known:
-        raise InputError(f"method: unknown {method!r}; {nearest(method, known)}")
-    return Sampling(None if method == "auto" else method, draws, confidence, seed)
 
 
 def _names(argument: str, sites: Sites, *, required: bool = True) -> Names:

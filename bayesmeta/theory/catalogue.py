@@ -127,6 +127,14 @@ def select(
     return _by_id(chosen)
 
 
+def select_one(taker: str, selection: Selection, known: Mapping[str, Claim] | None = None) -> Claim:
+    """The claim for a function or a command that takes only one."""
+    chosen = list(select(selection, known).values())
+    if len(chosen) != 1:
+        raise InputError(f"{taker} takes one claim, and {selection!r} matches {len(chosen)}")
+    return chosen[0]
+
+
 def stored_cases() -> list[Path]:
     """The problems that `verify` replays first, since random ones can miss a false claim."""
     return sorted(CASES.glob("*.toml"))

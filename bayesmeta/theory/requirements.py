@@ -39,7 +39,7 @@ class Requirement:
 
     def __call__(self, p: Any, q: object) -> object:
         problem = problem_of(p)
-        return _has_learner(problem) and self.test(problem, q)
+        return kind_of(problem).has_learner and self.test(problem, q)
 
 
 def requirements_among(assumptions: Iterable[Assumption]) -> list[Requirement]:
@@ -49,7 +49,7 @@ def requirements_among(assumptions: Iterable[Assumption]) -> list[Requirement]:
 def impose(assumptions: Iterable[Assumption], problem: Problem) -> Problem:
     """A problem like this one that meets the requirements among some assumptions, as far as its
     kind and a user's own learner allow."""
-    for requirement in requirements_among(assumptions) if _has_learner(problem) else ():
+    for requirement in requirements_among(assumptions) if kind_of(problem).has_learner else ():
         changes = requirement.impose(problem)
         if changes and not any(key.startswith(tuple(changes)) for key in functions_of(problem)):
             with contextlib.suppress(InputError):  # the kind has no such key
@@ -65,11 +65,6 @@ def restrict(
     for requirement in requirements_among(assumptions):
         kept = [requirement.restrict(t, problem) if t and t.key == "loss" else t for t in kept]
     return [tunable for tunable in kept if tunable is not None]
-
-
-def _has_learner(problem: Problem) -> bool:
-    variables = kind_of(problem).variables
-    return variables is not None and variables.learner is not None
 
 
 def _table(problem: Problem, name: str) -> Fractions:

@@ -234,3 +234,10 @@ def test_a_constant_of_32_bits_refutes_nothing(example):
 def test_keys_compare_as_they_were_typed(example, assumption, met):
     mine = bm.claim("mine", kind="supervised", assumes={"a": assumption})(lambda q: q.n <= 2)
     assert bm.check(example, mine)["mine"].verdict == ("holds" if met else "not-applicable")
+
+
+def test_the_method_auto_is_the_default(example):
+    assert bm.quantities(example, "gap", method="auto") == bm.quantities(example, "gap")
+    assert bm.check(example, "ood.thm1", method="auto") == bm.check(example, "ood.thm1")
+    large = bm.sweep(example.replace({"m": 30}), {"n": [40]}, method="auto", draws=16)
+    assert large["method"].item() == "mcmc"

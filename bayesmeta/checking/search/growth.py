@@ -7,7 +7,15 @@ from typing import NamedTuple
 
 from bayesmeta.arithmetic.floats import fractions
 from bayesmeta.core.errors import InputError, TooLarge
-from bayesmeta.core.problem import Problem, changed, functions_of, given, lookup, numbers_in, read
+from bayesmeta.core.problem import (
+    Problem,
+    changed,
+    count_numbers,
+    functions_of,
+    given,
+    lookup,
+    read,
+)
 from bayesmeta.kinds.kind import Changes, Family, Kind, Ladder, Rungs, kind_of
 
 FLAT = 1e-9  # a change of the score that is only rounding
@@ -67,7 +75,7 @@ class Ascent:
             try:
                 keys = {"kind": self._kind.name, **self.family.keys(self.rungs(place))}
                 problem = read(self._kind, keys)
-                self.spent += sum(1 for _ in numbers_in(problem)) / NUMBERS_A_LOOK
+                self.spent += count_numbers(problem) / NUMBERS_A_LOOK
                 excess, fitted = self._height(problem)
                 self.points[place] = Sighting(_score(excess), fitted, as_made=fitted == problem)
             except InputError as error:  # a table has one size, or the pins do not fit

@@ -110,7 +110,7 @@ class Excess:
 
         @cache
         def evaluator() -> Evaluator[Array]:
-            only_tables = ar.traced and kind.variables and kind.variables.learner is None
+            only_tables = ar.traced and not kind.has_learner
             backend = PlainFloatBackend if only_tables else FloatBackend
             return Evaluator(backend(ar.xp, 2 * ar.slowness, SOFTENING * ar.traced), supply)
 

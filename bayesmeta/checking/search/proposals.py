@@ -18,7 +18,7 @@ from bayesmeta.checking.search.shrinking import DENOMINATORS, round_to_fractions
 from bayesmeta.checking.trials import Trial, try_claim
 from bayesmeta.checking.verdicts import ratio
 from bayesmeta.core.errors import InputError, TooLarge
-from bayesmeta.core.problem import Problem, functions_of, numbers_in, read
+from bayesmeta.core.problem import Problem, count_numbers, functions_of, read
 from bayesmeta.core.progress import track
 from bayesmeta.formula.tree import Undefined
 from bayesmeta.kinds.kind import Kind, Tunable, kind_of
@@ -99,7 +99,7 @@ class Search:
         self._ascents = list(_in_turn(by_kind))
         self._grow_from(known[: self._scaled(ENLARGED)], "a random problem")
         self._grow(self._scaled(GROWN) // 25)
-        small = [p for p in known[:OWN_SHAPES] if sum(1 for _ in numbers_in(p)) <= 10 * MAX_CLIMBED]
+        small = [p for p in known[:OWN_SHAPES] if count_numbers(p) <= 10 * MAX_CLIMBED]
         templates = (self._templates(kinds) or small)[:shapes]
         for place, template in enumerate(track(templates, "shapes")):
             self._climb(template, nearby=False)
@@ -130,7 +130,7 @@ class Search:
         new = [p for p in list(dict.fromkeys(highest))[:JUDGED] if p not in self._trials]
         for problem in new:
             self._judge(problem)
-        for problem in [p for p in new if sum(1 for _ in numbers_in(p)) <= MAX_CLIMBED][:1]:
+        for problem in [p for p in new if count_numbers(p) <= MAX_CLIMBED][:1]:
             if self._climbs <= 2:
                 self._climb(problem, nearby=True)
 

@@ -12,7 +12,7 @@ from bayesmeta.arithmetic.floats import fractions, support
 from bayesmeta.checking.trials import Trial, try_claim
 from bayesmeta.checking.verdicts import ratio
 from bayesmeta.core.errors import InputError
-from bayesmeta.core.problem import Problem, functions_of, given, lookup, numbers_in
+from bayesmeta.core.problem import Problem, count_numbers, functions_of, given, lookup
 from bayesmeta.kinds.kind import Tunable, kind_of
 from bayesmeta.theory.claim import Claim
 
@@ -31,7 +31,7 @@ def size(trial: Trial) -> tuple[float, ...]:
 
 
 def _bulk(problem: Problem) -> tuple[int, int]:
-    return sum(1 for _ in numbers_in(problem)), _height(given(problem))
+    return count_numbers(problem), _height(given(problem))
 
 
 def _height(value: object) -> int:
