@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -59,7 +60,9 @@ class Evaluation:
         """The quantity's figure; TooLarge if it cannot be afforded."""
         if name not in self._figures:
             try:
-                self._figures[name] = clipped(self._compute(name), *self.range(name))
+                figure = clipped(self._compute(name), *self.range(name))
+                caveat = self.kind.quantities[name].caveat(self.problem)
+                self._figures[name] = replace(figure, reason=caveat) if caveat else figure
             except TooLarge as error:
                 self._figures[name] = error
         found = self._figures[name]

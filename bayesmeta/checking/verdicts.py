@@ -19,7 +19,7 @@ from bayesmeta.core.progress import track
 from bayesmeta.core.sampling import Sampling
 from bayesmeta.formula.fold import fold
 from bayesmeta.formula.readings.intervals import IntervalReading, interval
-from bayesmeta.formula.tree import Relation, Undefined, leaves, leaves_of, symbols
+from bayesmeta.formula.tree import Relation, Undefined, leaves, leaves_of, symbols, walk
 from bayesmeta.kinds.kind import ANY, kind_of
 from bayesmeta.theory.catalogue import Selection, select
 from bayesmeta.theory.claim import Claim, conditions, lines_of, missing_from, ranges_of
@@ -160,8 +160,8 @@ class Judge:
         if found.verdict != "violated" or not any(f.confidence for f in found.quantities.values()):
             return found
         if self._judged(id, self._again, certify).verdict == "violated":
-            return replace(found, reason="a fresh seed repeats the violation")
-        return replace(found, verdict="inconclusive", reason="a fresh seed does not repeat it")
+            return _noting(found, "a fresh seed repeats the violation")
+        return _noting(replace(found, verdict="inconclusive"), "a fresh seed does not repeat it")
 
     def _judged(self, id: str, evaluation: Evaluation, certify: bool) -> Check:
         claim, assumed = self.claims[id], self.conditions[id]
@@ -172,6 +172,10 @@ class Judge:
             for name, line in lines_of(claim).items()
         }
         return steps[ONLY_LINE] if ONLY_LINE in steps else _join_steps(steps)
+
+
+def _noting(check: Check, note: str) -> Check:
+    return replace(check, reason="; ".join(filter(None, [note, check.reason])))
 
 
 def _gravity(check: Check) -> tuple[int, float]:
@@ -227,7 +231,7 @@ def _judge_line(
     worst = judge(worst.parameters, certify) if certify else worst
     if worst.verdict != "holds":
         return worst
-    return replace(worst, reason="; ".join(filter(None, [search.coverage(), worst.reason])))
+    return _noting(worst, search.coverage())
 
 
 def _judge_at(
@@ -245,15 +249,24 @@ def _judge_at(
     except TooLarge as error:
         return Check("inconclusive", reason=f"a quantity is skipped: {error}")
     figures = {name_of(x): values.figure(x) for x in leaves_of(line) if x.op != "parameter"}
+    caveats = [x for x in _caveats(values.evaluation, line) if x not in (found.reason or "")]
     return Check(
         _VERDICTS[found.order],
         found.lhs,
         found.rhs,
         found.certified,
-        found.reason,
+        "; ".join(filter(None, [found.reason, *caveats])) or None,
         _vacuous(values.evaluation, line, found),
         {name: figure for name, figure in figures.items() if figure is not None},
     )
+
+
+def _caveats(evaluation: Evaluation, line: Relation) -> list[str]:
+    """Those of the quantities that it reads, by their own names or as a learner's variables."""
+    own = (node.value.name for node in walk(line) if node.op == "variable")
+    read = evaluation.kind.quantities.keys() & {*symbols(line), *own}
+    found = {name: evaluation.kind.quantities[name].caveat(evaluation.problem) for name in read}
+    return [f"{name}: {caveat}" for name, caveat in sorted(found.items()) if caveat]
 
 
 def _true(values: Leaves, relation: Relation) -> bool | None:

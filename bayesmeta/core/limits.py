@@ -54,6 +54,7 @@ FINITE_SAMPLING_WORK = Limit(2 * 10**10, "operations")  # drawing training sets 
 FINITE_SAMPLING_CELLS = Limit(8 * 10**7, "cells")  # and what is kept of them
 RETURNS_WORK = Limit(2 * 10**9, "operations")  # the exact returns of policies in MDPs
 SIMULATION_WORK = Limit(10**13, "operations")  # the runs of a generative problem
+FUNCTION_WORK = Limit(10**15, "operations")  # with a user's own learner, which a GPU may run
 EXCESS_RISK_WORK = Limit(10**11, "operations")  # the outputs of a convex learner
 META_GRADIENT_WORK = Limit(10**12, "operations")  # a meta-gradient experiment
 STREAM_WORK = Limit(10**10, "operations")  # the runs of a Gaussian stream

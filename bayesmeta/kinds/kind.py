@@ -51,6 +51,7 @@ class Quantity(Generic[Exact, Sampled]):
     range: Range | Callable[[Problem], Range] = ANY
     unit: str = ""  # "nats" for an information
     missing: Callable[[Problem], str | None] = lambda problem: None  # why it is not defined
+    caveat: Callable[[Problem], str | None] = lambda problem: None  # for every result that uses it
     # What the rounding error of `exact` is relative to, besides the value itself.
     scale: Callable[[Problem], float] = lambda problem: 1.0
     listed: bool = True  # whether `quantities` gives it without being asked
@@ -68,6 +69,7 @@ class Details(TypedDict, total=False):
     range: Range | Callable[[Problem], Range]
     unit: str
     missing: Callable[[Problem], str | None]
+    caveat: Callable[[Problem], str | None]
     scale: Callable[[Problem], float]
     listed: bool
     costliest: bool

@@ -6,15 +6,24 @@
 import math
 from dataclasses import dataclass
 
-from bayesmeta.core.limits import SIMULATION_WORK, Limit
+import numpy as np
+
+from bayesmeta.core.limits import FUNCTION_WORK, SIMULATION_WORK, Limit
+from bayesmeta.simulation.learners.functions import FunctionLearner
 from bayesmeta.simulation.learners.gibbs import CHAINS, LENGTH, MAX_RUNGS
 from bayesmeta.simulation.learners.meta_risk import ADAPTATIONS
-from bayesmeta.simulation.setting import Learner, Setting
+from bayesmeta.simulation.setting import AnyLearner, Learner, Setting
 
 MIN_DRAWS, DEFAULT_DRAWS = 256, 8192
 USUAL_WORK = 5 * 10**10
 USUAL_CELLS = 2**24  # of a chunk
+BATCH_CELLS = 2**24
 RUN_CELLS = Limit(2**23, "numbers")
+FUNCTION_CELLS = Limit(2**27, "numbers")  # the same, for a function, whose chunk may be one run
+COORDINATES = Limit(2048, "numbers")  # of an output that chains draw, or whose density is bounded
+UNSCORED = Limit(
+    128, "numbers"
+)  # of an output with no density, for the lower end of an information
 KEPT = Limit(2**27, "kept numbers")  # of all runs
 MIN_SURVEY, MAX_SURVEY, SURVEY_FACTOR = 2**13, 2**15, 16  # datasets; and those for each draw
 SURVEY_WORK = USUAL_WORK // 100  # of the base learner, in a survey
@@ -44,7 +53,14 @@ class LearnerCost:
         learner = self.learner
         if learner.finite:
             return math.prod(learner.prior.layout.choices or ()) * self.held
-        return self.held + learner.size * (24 * learner.steps if learner.steps else LENGTH)
+        return self.held + learner.size * self._history
+
+    @property
+    def _history(self) -> int:
+        """How many points of one chain are held."""
+        if not self.learner.steps:
+            return LENGTH
+        return 24 * self.learner.steps if COORDINATES.admits(self.learner.size) else 8
 
     @property
     def effort(self) -> float:
@@ -59,16 +75,43 @@ class LearnerCost:
         return _power_of_two(max(most, CHAINS))
 
 
-def base_level(setting: Setting) -> LearnerCost:
-    size = setting.base.size
-    held = setting.m * (size + setting.sample_size)
+@dataclass(frozen=True)
+class FunctionCost:
+    """The cost of a learner that is a function, with that of scoring its output."""
+
+    learner: FunctionLearner
+    work: int
+    cells: int
+
+    @property
+    def width(self) -> int:
+        return _power_of_two(np.clip(USUAL_CELLS // self.cells, 1, MAX_WIDTH))
+
+
+def _function_cost(learner: FunctionLearner, work: int, cells: int) -> FunctionCost:
+    own = learner.form.footprint
+    return FunctionCost(learner, 100 + own.work + work, own.cells + learner.size + cells)
+
+
+def base_level(setting: Setting) -> LearnerCost | FunctionCost:
+    size, m, loss = setting.base.size, setting.m, setting.loss_footprint
+    if isinstance(setting.base, FunctionLearner):
+        return _function_cost(setting.base, m * loss.work, m * (loss.cells + setting.sample_size))
+    held = m * (size + setting.sample_size)
     return LearnerCost(setting.base, 100 + 10 * size + held, held)
 
 
-def meta_level(setting: Setting, meta: Learner, *, chains: bool = False) -> LearnerCost:
+def meta_level(
+    setting: Setting, meta: AnyLearner, *, chains: bool = False
+) -> LearnerCost | FunctionCost:
     """With `chains`, the base learner is drawn by chains instead of reweighted."""
+    if isinstance(meta, FunctionLearner):
+        return _function_cost(meta, 0, setting.n * setting.m * setting.sample_size)
     base, draws = base_level(setting), setting.inner_draws
-    if setting.task_risk is not None:
+    if isinstance(base, FunctionCost):
+        draws = draws if base.learner.is_random else 1
+        work, held = 3 * draws * base.work, draws * base.cells
+    elif setting.task_risk is not None:
         work, held = base.evaluation // 2, base.held
     elif base.learner.steps:
         work, held = 3 * draws * base.work, draws * base.learner.steps * base.held
@@ -83,16 +126,40 @@ def meta_level(setting: Setting, meta: Learner, *, chains: bool = False) -> Lear
 
 def count_draws(setting: Setting, asked: int | None, *, chains: bool = False) -> int:
     """How many runs to summarise: those asked for, or as many as the usual work allows."""
-    levels = {"base": base_level(setting)}
+    levels: dict[str, LearnerCost | FunctionCost] = {"base": base_level(setting)}
     # Besides the training tasks, a run has a test task and a share of the fresh ones.
     work = (setting.n + 3) * levels["base"].work
     if setting.meta is not None:
         levels["meta"] = meta_level(setting, setting.meta, chains=chains)
         work += levels["meta"].work
     for name, level in levels.items():
-        cure = "lower n, m, the steps or meta.inner_draws"
-        RUN_CELLS.require(level.cells, f"one run of the {name} learner holds", cure=cure)
-    return _afforded(asked, work, setting.n * (setting.base.size + SUMMARY))
+        limit, cure = RUN_CELLS, "lower n, m, the steps or meta.inner_draws"
+        if isinstance(level, FunctionCost):
+            limit, cure = FUNCTION_CELLS, "lower n or m, or make the learner smaller"
+        limit.require(level.cells, f"one run of the {name} learner holds", cure=cure)
+    is_read = not (unreadable(setting.base) or unreadable(setting.meta))
+    kept = setting.n * (setting.base.size + SUMMARY) if is_read else SUMMARY
+    if any(isinstance(level, FunctionCost) for level in levels.values()):
+        return _afforded(asked, work, kept, 3 * USUAL_WORK, FUNCTION_WORK)
+    return _afforded(asked, work, kept)
+
+
+def unreadable(learner: AnyLearner | None) -> str | None:
+    """Why the estimators of informations cannot read a learner's outputs, if they cannot."""
+    if learner is None:
+        return None
+    is_unscored = isinstance(learner, FunctionLearner) and learner.form.no_density
+    limit, what = (UNSCORED, " and no density") if is_unscored else (COORDINATES, "")
+    if limit.admits(learner.size):
+        return None
+    return f"has {learner.size:,} numbers{what}; the estimators then read {limit.most:,} at most"
+
+
+def runs_in_a_batch(setting: Setting, width: int) -> int:
+    """How many whole runs are held at a time, with their outputs. It is a multiple of `width`."""
+    one = setting.n * (setting.base.size + setting.m * (setting.sample_size + 1))
+    one += setting.meta.size if setting.meta else 0
+    return max(1, min(BATCH_CELLS // one, DEFAULT_DRAWS) // width) * width
 
 
 def count_datasets(setting: Setting, asked: int | None) -> int:
@@ -112,12 +179,18 @@ def count_surveyed_runs(setting: Setting, draws: int) -> int:
     return count if count >= 4 * draws else 0
 
 
-def _afforded(asked: int | None, work: int, kept: int) -> int:
+def _afforded(
+    asked: int | None,
+    work: int,
+    kept: int,
+    usual_work: int = USUAL_WORK,
+    most: Limit = SIMULATION_WORK,
+) -> int:
     """Draws, in whole groups, given the work and the kept numbers of each."""
-    usual = _power_of_two(max(1, min(USUAL_WORK // work, KEPT.most // kept, DEFAULT_DRAWS)))
+    usual = _power_of_two(max(1, min(usual_work // work, KEPT.most // kept, DEFAULT_DRAWS)))
     draws = -(-(asked or usual) // MIN_DRAWS) * MIN_DRAWS
     cure = "lower the draws, n, m, the steps or meta.inner_draws"
-    for cost, limit in ((work, SIMULATION_WORK), (kept, KEPT)):
+    for cost, limit in ((work, most), (kept, KEPT)):
         limit.require(draws * cost, f"{draws:,} draws need", cure=cure)
     return draws
 

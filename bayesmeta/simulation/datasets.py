@@ -1,6 +1,6 @@
 """Datasets of an environment, drawn by number, and the summaries that estimators read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from bayesmeta.core.errors import InputError, blaming
 from bayesmeta.models.laws import Law, core
 from bayesmeta.models.program import Faults, Trace, require_sound, run
 from bayesmeta.samplers.chain import PyTree
-from bayesmeta.samplers.chunks import in_chunks, row_keys
+from bayesmeta.samplers.chunks import in_chunks, named_key, row_keys
 from bayesmeta.simulation.setting import MeanLoss
 
 MAX_SUMMARY = 64  # numbers kept of a task, and normal scores kept of a task or a sample
@@ -83,10 +83,15 @@ def _is_normal_mixture(law: Law) -> bool:
 
 @partial(jax.jit, static_argnames="m")
 def _draw(
-    key: Array, tasks: Array, rows: Array, environment: Partial, sample: Partial, m: int
+    keys: tuple[Array, Array],
+    tasks: Array,
+    rows: Array,
+    environment: Partial,
+    sample: Partial,
+    m: int,
 ) -> tuple[DrawnDataset, tuple[Faults, Faults]]:
-    keys = row_keys(key, jnp.concatenate([2 * tasks, 2 * rows + 1])).reshape(2, -1)
-    drawn, _, faults = jax.vmap(lambda a, b: draw_dataset(a, b, environment, sample, m))(*keys)
+    own = jax.vmap(row_keys)(jnp.stack(keys), jnp.stack([2 * tasks, 2 * rows + 1]))
+    drawn, _, faults = jax.vmap(lambda a, b: draw_dataset(a, b, environment, sample, m))(*own)
     return drawn, faults
 
 
@@ -98,9 +103,13 @@ class DatasetSource:
     environment: Partial
     sample: Partial
     m: int
-    key: Array
+    keys: tuple[Array, Array]  # of the tasks, and of their samples
     width: int
     per_task: int = 1
+
+    def with_other_samples(self, name: str) -> "DatasetSource":
+        """The same tasks, with samples that are independent of those of any other name."""
+        return replace(self, keys=(self.keys[0], named_key(self.keys[1], name)))
 
     def __call__(self, rows: Integers) -> DrawnDataset:
         """The datasets of these rows, whose axes come first in every array."""
@@ -109,7 +118,7 @@ class DatasetSource:
 
     def _checked(self, rows: Integers) -> DrawnDataset:
         drawn, (task_faults, sample_faults) = jax.device_get(
-            _draw(self.key, rows // self.per_task, rows, self.environment, self.sample, self.m)
+            _draw(self.keys, rows // self.per_task, rows, self.environment, self.sample, self.m)
         )
         for name, faults, output in (
             (self.name, task_faults, drawn.task),

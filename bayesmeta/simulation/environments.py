@@ -14,7 +14,10 @@ from bayesmeta.samplers.chain import PyTree
 from bayesmeta.samplers.chunks import in_chunks, named_key, take
 from bayesmeta.simulation import cost
 from bayesmeta.simulation.datasets import DatasetSource, FeatureMap, choose_features, features
-from bayesmeta.simulation.learners.priors import checked_values, draw_coordinates
+from bayesmeta.simulation.learners import functions
+from bayesmeta.simulation.learners.functions import FunctionLearner
+from bayesmeta.simulation.learners.priors import draw_coordinates
+from bayesmeta.simulation.learners.protocol import Case
 from bayesmeta.simulation.setting import MeanLoss, Setting
 
 FIXED_HYPOTHESES = 8  # hypotheses whose risks are features
@@ -31,7 +34,8 @@ class DatasetSummary(NamedTuple):
 
 
 class PriorDraws(NamedTuple):
-    """Thetas from before any learning, each with a hypothesis from its prior."""
+    """Thetas from before any learning, each with a hypothesis from its prior. A learner
+    that is a function has no prior, so its own outputs stand in."""
 
     thetas: PyTree
     x: Floats
@@ -54,22 +58,22 @@ class Environments:
         setting, key = self.setting, self.key(f"{purpose} from {environment}")
         program = getattr(setting, environment)
         return DatasetSource(
-            environment, program, setting.sample, setting.m, key, self.width, per_task
+            environment, program, setting.sample, setting.m, (key, key), self.width, per_task
         )
 
     def thetas(self, x: Floats) -> PyTree:
         """The values of these coordinates of theta. Without a meta-learner, theta is 0."""
         if (meta := self.setting.meta) is None:
             return np.zeros(len(x))
-        return in_chunks(
-            lambda r: checked_values(meta.prior, x[r], None, "meta"), len(x), self.width
-        )
+        return in_chunks(lambda rows: meta.values(x[rows], None, "meta"), len(x), self.width)
 
     def risks(self, x: Floats, thetas: PyTree, samples: PyTree) -> Floats:
-        """L(w, Z) for one chunk. Refuses a loss that is NaN or outside its range."""
-        base = self.setting.base
-        w = checked_values(base.prior, x, thetas, "base")
-        losses = np.asarray(_losses(base.objective, w, samples), float)
+        """L(w, Z) for one chunk."""
+        return self.losses(self.setting.base.values(x, thetas, "base"), samples).mean(axis=1)
+
+    def losses(self, w: PyTree, samples: PyTree) -> Floats:
+        """[row, sample], for one chunk. Refuses a loss that is NaN or outside its range."""
+        losses = np.asarray(_losses(self.setting.loss, w, samples), float)
         if not np.isfinite(losses).all():
             seen = "NaN" if np.isnan(losses).any() else "an infinite value"
             raise InputError(
@@ -84,38 +88,57 @@ class Environments:
                     f"loss_range = [{low:g}, {high:g}]"
                 )
             losses = np.clip(losses, low, high)
-        return losses.mean(axis=1)
+        return losses
 
     @cached_property
     def prior_draws(self) -> PriorDraws:
         """One chunk of them. Every program is tried here, so that its faults come first."""
-        base, meta = self.setting.base, self.setting.meta
-        rows, x = np.arange(self.width, dtype=np.int32), np.zeros((self.width, 0))
+        base, rows = self.setting.base, np.arange(self.width, dtype=np.int32)
         datasets = [self.source(name, "anchors")(rows).samples for name in ("train", "test")]
-        if meta is not None:
-            x = np.array(draw_coordinates(self.key("anchor thetas"), rows, meta.prior, None))
-            if meta.start is not None:
-                x[::2] = meta.start
-        thetas = self.thetas(x)
-        x = np.asarray(draw_coordinates(self.key("anchors"), rows, base.prior, thetas))
+        thetas, key = self.thetas(self._first_thetas(rows)), self.key("anchors")
+        if isinstance(base, FunctionLearner):
+            trainer = functions.trainer(base, self.width, "base")
+            x = trainer.run(key, lambda rows: (thetas, datasets[0]), rows, "base learner").x
+        else:
+            x = np.asarray(draw_coordinates(key, rows, base.prior, thetas))
         for samples in datasets:
             self.risks(x, thetas, samples)
         here, there = (
-            jax.tree.leaves(checked_values(base.prior, x, take(thetas, order), "base"))
+            jax.tree.leaves(base.values(x, take(thetas, order), "base"))
             for order in (rows, np.roll(rows, 1))
         )
         if not all(map(np.array_equal, here, there)):
             raise InputError("base.prior: its support moves with theta; only its density may")
         return PriorDraws(thetas, x)
 
+    def _first_thetas(self, rows: Integers) -> Floats:
+        """Coordinates from the meta-learner's prior and start, or a function's outputs."""
+        meta, n, key = self.setting.meta, self.setting.n, self.key("anchor thetas")
+        if meta is None:
+            return np.zeros((len(rows), 0))
+        if isinstance(meta, FunctionLearner):
+            source, width = (
+                self.source("train", "anchors"),
+                cost.meta_level(self.setting, meta).width,
+            )
+
+            def cases(rows: Integers) -> Case:
+                return None, source(rows[:, None] * n + np.arange(n)).samples
+
+            runs = functions.trainer(meta, width, "meta").run(key, cases, width, "meta-learner")
+            return runs.x[rows % width]
+        x = np.array(draw_coordinates(key, rows, meta.prior, None))
+        if meta.start is not None:
+            x[::2] = meta.start
+        return x
+
     @cached_property
     def _feature_map(self) -> FeatureMap:
         thetas, x = self.prior_draws
-        w = checked_values(self.setting.base.prior, x, thetas, "base")
+        w = self.setting.base.values(x, thetas, "base")
         samples = self.source("train", "anchors")(np.arange(self.width)).samples
-        return choose_features(
-            np.random.default_rng(self.seed), samples, take(w, slice(FIXED_HYPOTHESES))
-        )
+        hypotheses = take(w, np.arange(FIXED_HYPOTHESES) % self.width)
+        return choose_features(np.random.default_rng(self.seed), samples, hypotheses)
 
     def survey(self, environment: str, draws: int) -> Floats:
         """[feature, dataset], for many more datasets than `draws`, to find what those could miss.
@@ -128,7 +151,7 @@ class Environments:
     def summaries(self, source: DatasetSource, count: int) -> DatasetSummary:
         def piece(rows: Integers) -> DatasetSummary:
             samples, *rest = source(rows)
-            found = features(self._feature_map, self.setting.base.objective, samples)
+            found = features(self._feature_map, self.setting.loss, samples)
             return DatasetSummary._make([found, *rest])
 
         found = in_chunks(piece, count, self.width, "summarising datasets")

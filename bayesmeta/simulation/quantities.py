@@ -19,12 +19,12 @@ from bayesmeta.samplers.precision import precision
 from bayesmeta.simulation import cost, shift
 from bayesmeta.simulation.environments import FIXED_HYPOTHESES, Environments
 from bayesmeta.simulation.informations import Ends, Informations, Summands
-from bayesmeta.simulation.setting import Learner, Setting
+from bayesmeta.simulation.learners.functions import FunctionLearner
+from bayesmeta.simulation.setting import AnyLearner, Learner, Setting
 from bayesmeta.simulation.task_divergence import task_divergence
 from bayesmeta.simulation.training import Training
 
 META_SHARE = 0.2  # of the error rate, for the limit on mi_meta inside another figure
-NO_DENSITY = "the learner has no density to bound this end with"
 
 
 class Chains(NamedTuple):
@@ -49,17 +49,17 @@ class Simulation:
     @lazy
     @precision()
     def empirical(self) -> Figure:
-        return self._risk("empirical", self._training.empirical, {"train": 1})
+        return self._risk("empirical", self._training.risks.empirical, {"train": 1})
 
     @lazy
     @precision()
     def population(self) -> Figure:
-        return self._risk("population", self._training.population, {"test": 1})
+        return self._risk("population", self._training.risks.population, {"test": 1})
 
     @lazy
     @precision()
     def gap(self) -> Figure:
-        gaps = self._training.empirical - self._training.population
+        gaps = self._training.risks.empirical - self._training.risks.population
         return self._risk("gap", gaps, {"train": 1, "test": -1})
 
     @lazy
@@ -87,6 +87,8 @@ class Simulation:
     def mi_meta(self) -> Figure:
         if _blind(self.setting.meta):
             return self._certain(0.0)
+        if reason := self._unreadable(base=False):
+            return self._unbounded(reason)
         return self._between(self._informations.meta, base=False)
 
     @lazy
@@ -98,9 +100,13 @@ class Simulation:
         """
         if _blind(self.setting.base):
             return self._certain(0.0)
-        lower, upper = self._informations.task
-        lower = _mapped(lower, 1, -self._meta_limit / self.setting.n)
-        if self.setting.n > 1 and not _blind(self.setting.meta):
+        if reason := self._unreadable(base=True):
+            return self._unbounded(reason)
+        (lower, upper), meta = self._informations.task, self.setting.meta
+        is_limited = self._meta_limit < math.inf
+        lower = _mapped(lower, 1, -self._meta_limit / self.setting.n) if is_limited else {}
+        # A function may mind the order of the tasks.
+        if self.setting.n > 1 and isinstance(meta, Learner) and not _blind(meta):
             lower["contrast among tasks"] = self._informations.among_tasks
         return self._between(Ends(lower, upper), share=1 - META_SHARE)
 
@@ -110,8 +116,11 @@ class Simulation:
         """n I(θ, W_i; Z_i) ≤ mi_joint ≤ mi_meta + n mi_task, as the datasets are independent."""
         if _blind(self.setting.base):
             return self.mi_meta
+        if reason := self._unreadable(base=True):
+            return self._unbounded(reason)
         n, (lower, upper) = self.setting.n, self._informations.task
-        lower, upper = _mapped(lower, n, 0), _mapped(upper, n, self._meta_limit)
+        lower = _mapped(lower, n, 0)
+        upper = _mapped(upper, n, self._meta_limit) if self._meta_limit < math.inf else {}
         if n > 1 and self.setting.meta is not None:
             lower["joint normal scores"] = self._informations.joint_scores
         return self._between(Ends(lower, upper), share=1 - META_SHARE)
@@ -121,6 +130,8 @@ class Simulation:
     def mi_task_fresh(self) -> Figure:
         if _blind(self.setting.base):
             return self._certain(0.0)
+        if reason := self._unreadable(base=True):
+            return self._unbounded(reason)
         return self._between(self._informations.fresh)
 
     @lazy
@@ -132,6 +143,24 @@ class Simulation:
         return self._between(
             Ends({}, self._informations.meta.upper), share=META_SHARE, base=False
         ).high
+
+    def _learners(self, *, base: bool) -> dict[str, AnyLearner]:
+        found = {"base": self.setting.base if base else None, "meta": self.setting.meta}
+        return {f"{level}.learner": x for level, x in found.items() if x is not None}
+
+    def _unreadable(self, *, base: bool) -> str | None:
+        causes = {key: cost.unreadable(x) for key, x in self._learners(base=base).items()}
+        return next((f"{key} {cause}" for key, cause in causes.items() if cause), None)
+
+    def _why_open(self, *, base: bool) -> str:
+        """Why an end of an information has no bound."""
+        for key, learner in self._learners(base=base).items():
+            if isinstance(learner, FunctionLearner) and learner.form.no_density:
+                return f"{key} has no density to bound this end with: {learner.form.no_density}"
+        return "this end needs an upper limit of mi_meta, which has none"
+
+    def _unbounded(self, reason: str) -> Figure:
+        return replace(self._certain(0.0), high=math.inf, reason=reason)
 
     def _certain(self, value: float) -> Figure:
         """A figure that follows from the form of the problem. Its programs are still tried."""
@@ -154,7 +183,7 @@ class Simulation:
             if math.isinf(high - low):
                 cause = reason or "the loss has so heavy a tail that it may have no mean"
                 reason = f"{cause}; set loss_range if the loss is bounded"
-        chains = self._chains(base=True)
+        chains = self.chains(base=True)
         return sampled(
             float(values.mean()),
             low,
@@ -176,7 +205,7 @@ class Simulation:
 
     def _between(self, ends: Ends, share: float = 1.0, *, base: bool = True) -> Figure:
         alpha, draws = share * self.sampling.alpha, self._training.draws
-        return self._bracket(ends, alpha, draws, self._chains(base=base), NO_DENSITY)
+        return self._bracket(ends, alpha, draws, self.chains(base=base), self._why_open(base=base))
 
     def _bracket(self, ends: Ends, alpha: float, draws: int, chains: Chains, reason: str) -> Figure:
         # A case too rare to have been drawn adds nothing to the spread, but may add to the mean:
@@ -205,7 +234,7 @@ class Simulation:
             for features in (self._survey(name, draws) for name in names)
         )
 
-    def _chains(self, *, base: bool) -> Chains:
+    def chains(self, *, base: bool) -> Chains:
         training = self._training
         levels = {"theta": training.meta_mixing, "w": training.base.mixing if base else None}
         mixings = {name: mixing for name, mixing in levels.items() if mixing}
@@ -215,9 +244,9 @@ class Simulation:
         return Chains(found, {name: mixing.chains for name, mixing in mixings.items()} or None)
 
 
-def _blind(learner: Learner | None) -> bool:
+def _blind(learner: AnyLearner | None) -> bool:
     """Whether its output is independent of the data."""
-    return learner is None or learner.beta == 0
+    return learner is None or (isinstance(learner, Learner) and learner.beta == 0)
 
 
 def _mapped(summands: Summands, factor: float, shift: float) -> Summands:

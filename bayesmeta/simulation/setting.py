@@ -8,12 +8,15 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import jax
+import jax.numpy as jnp
 from jax import Array
 from jax.tree_util import Partial, register_dataclass
 
 from bayesmeta.core.arrays import Floats
 from bayesmeta.samplers.chain import PyTree
-from bayesmeta.simulation.learners.priors import Prior
+from bayesmeta.simulation.footprint import Footprint
+from bayesmeta.simulation.learners.functions import FunctionLearner
+from bayesmeta.simulation.learners.priors import Prior, checked_values
 
 STATIC = {"static": True}
 
@@ -33,6 +36,13 @@ class Objective(Protocol):
         ...
 
 
+def widened(tree: PyTree) -> PyTree:
+    """With floats of the precision now in force, as the samples have."""
+    return jax.tree.map(
+        lambda x: x.astype(float) if jnp.issubdtype(x.dtype, jnp.floating) else x, tree
+    )
+
+
 @register_dataclass
 @dataclass(frozen=True)
 class MeanLoss:
@@ -42,7 +52,7 @@ class MeanLoss:
     remembers = False
 
     def losses(self, w: PyTree, samples: PyTree) -> Array:
-        return jax.vmap(self.loss, (None, 0))(w, samples).astype(float).reshape(-1)
+        return jax.vmap(self.loss, (None, 0))(widened(w), samples).astype(float).reshape(-1)
 
     def risk(self, value: PyTree, data: PyTree) -> Array:
         return self.losses(value, data).mean()
@@ -71,14 +81,25 @@ class Learner:
         return self.prior.layout.size
 
     @property
+    def choices(self) -> tuple[int, ...] | None:
+        return self.prior.layout.choices
+
+    @property
     def finite(self) -> bool:
-        return self.prior.layout.choices is not None
+        return self.choices is not None
+
+    def values(self, x: Floats, contexts: PyTree, name: str) -> PyTree:
+        """The output that each row of coordinates stands for."""
+        return checked_values(self.prior, x, contexts, name)
 
     def risk(self, x: Array, context: PyTree, data: PyTree) -> Array:
         return self.objective.risk(self.prior.value(x, context), data)
 
     def log_weight(self, x: Array, context: PyTree, data: PyTree) -> Array:
         return self.prior.log_density(x, context) - self.beta * self.risk(x, context, data)
+
+
+AnyLearner = Learner | FunctionLearner
 
 
 @dataclass(frozen=True)
@@ -91,8 +112,10 @@ class Setting:
     test: Partial  # the same object as `train`, if there is no shift
     sample: Partial
     sample_size: int  # how many numbers one sample holds
-    base: Learner
-    meta: Learner | None
+    loss: MeanLoss
+    loss_footprint: Footprint  # on one sample
+    base: AnyLearner
+    meta: AnyLearner | None
     batch: int
     inner_draws: int = 0
     loss_range: tuple[float, float] | None = None

@@ -3,28 +3,48 @@
 The first `pilot` runs tune chains and fit models, and the `draws` after them are summarised.
 """
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
+from typing import NamedTuple
 
 import jax
 import numpy as np
+from jax import Array
 
 from bayesmeta.core.arrays import Floats, Integers
 from bayesmeta.core.diagnostics import Failure
+from bayesmeta.core.progress import track
 from bayesmeta.samplers.chain import PyTree
 from bayesmeta.samplers.chunks import in_chunks, take
 from bayesmeta.samplers.tuning import Mixing
 from bayesmeta.simulation import cost
 from bayesmeta.simulation.datasets import DatasetSource
 from bayesmeta.simulation.environments import Environments
-from bayesmeta.simulation.learners import gibbs, langevin, meta_risk
+from bayesmeta.simulation.learners import functions, gibbs, langevin, meta_risk
+from bayesmeta.simulation.learners.functions import FunctionLearner
 from bayesmeta.simulation.learners.meta_risk import OverTasks, Reweighted
 from bayesmeta.simulation.learners.protocol import Case, Cases, Runs, Trainer
-from bayesmeta.simulation.setting import Learner
+from bayesmeta.simulation.outputs import Outputs
+from bayesmeta.simulation.setting import AnyLearner, Learner
 
 MAX_REWEIGHTED = 16  # coordinates of a hypothesis, past which Langevin steps always use chains
 # Effective particles for each task: enough to do without chains, and too few to stand for anything.
 ENOUGH_PARTICLES, FEWEST_PARTICLES = 32, 6
+
+
+class Risks(NamedTuple):
+    """Of each run that is summarised."""
+
+    empirical: Floats  # the mean over its training tasks
+    population: Floats  # on new samples, after adapting to one test task
+
+
+def meta_case(key: Array, rows: Integers, learner: AnyLearner, datasets: PyTree) -> Case:
+    """What a meta-learner reads of datasets with the axes [row, task, sample, ...]."""
+    if isinstance(learner, FunctionLearner):
+        return None, datasets
+    return None, meta_risk.task_states(key, rows, learner.objective, datasets)
 
 
 @dataclass(frozen=True)
@@ -36,7 +56,7 @@ class Training:
     def draws(self) -> int:
         setting = self.environments.setting
         draws = cost.count_draws(setting, self.asked)  # refuses before anything is run
-        if setting.meta and self.meta_learner.objective.remembers:
+        if setting.meta and self._has_inner_chains:
             return cost.count_draws(setting, self.asked, chains=True)
         return draws
 
@@ -56,97 +76,114 @@ class Training:
     @cached_property
     def meta(self) -> Trainer:
         learner = self.meta_learner
-        level = cost.meta_level(
-            self.environments.setting, learner, chains=learner.objective.remembers
-        )
+        level = cost.meta_level(self.environments.setting, learner, chains=self._has_inner_chains)
         return self._prepared("meta", level, self.meta_cases(learner, "pilot"))
 
     @cached_property
-    def meta_runs(self) -> Runs:
-        if self.environments.setting.meta is None:
-            return Runs(np.zeros((self.total, 0)), np.zeros(self.total), np.zeros(self.total))
-        total, cases = self.total, self.meta_cases(self.meta_learner, "training")
-        return self.meta.run(self.environments.key("meta"), cases, total, "meta-learner")
+    def meta_outputs(self) -> Outputs:
+        meta = self.environments.setting.meta
+
+        def compute(runs: Integers) -> Runs:
+            if meta is None:
+                return Runs(np.zeros((len(runs), 0)), np.zeros(len(runs)), np.zeros(len(runs)))
+            cases = self.meta_cases(self.meta_learner, "training")
+            return self.meta.run(self.environments.key("meta"), cases, runs, "meta-learner")
+
+        kept = cost.KEPT.admits(self.total * (meta.size if meta else 0))
+        return self._outputs(compute, each=1, kept=kept)
 
     @cached_property
-    def thetas(self) -> PyTree:
-        return self.environments.thetas(self.meta_runs.x)
+    def meta_runs(self) -> Runs:
+        return self.meta_outputs.whole()
+
+    def thetas(self, runs: range) -> PyTree:
+        return self.environments.thetas(self.meta_outputs(runs).x)
 
     @cached_property
     def base(self) -> Trainer:
         """Tuned at learned thetas, on datasets of both environments."""
         sources = [self.environments.source(name, "base pilot") for name in ("train", "test")]
-        thetas = self.thetas
+        thetas = cache(lambda: self.thetas(range(self.pilot)))
 
         def cases(rows: Integers) -> Case:
             both = (source(rows).samples for source in sources)
             samples = jax.tree.map(lambda *two: np.stack(two)[rows % 2, rows - rows[0]], *both)
-            return take(thetas, rows % self.pilot), samples
+            return take(thetas(), rows % self.pilot), samples
 
         _ = self.environments.prior_draws
         return self._prepared("base", cost.base_level(self.environments.setting), cases)
 
     def base_cases(self, source: DatasetSource, run_of: Integers) -> Cases:
         """Each dataset of the source, with the theta of the run that `run_of` gives its row."""
-        return lambda rows: (take(self.thetas, run_of[rows]), source(rows).samples)
+        return lambda rows: (take(self._all_thetas, run_of[rows]), source(rows).samples)
 
-    def meta_cases(self, learner: Learner, purpose: str, *, redrawn: bool = False) -> Cases:
-        """The n datasets of each run, as the meta-risk reads them. If `redrawn`, the datasets are
-        the same, and the inner draws of that estimate are independent of the usual ones."""
+    def meta_cases(self, learner: AnyLearner, purpose: str, *, redrawn: bool = False) -> Cases:
+        """The n datasets of each run, as the meta-learner reads them. If `redrawn`, the datasets
+        are the same, and the inner draws of the meta-risk are independent of the usual ones."""
         environments, n = self.environments, self.environments.setting.n
         source = environments.source("train", purpose)
         key = environments.key(f"{'other ' if redrawn else ''}inner draws for {purpose}")
+        return lambda rows: meta_case(
+            key, rows, learner, source(rows[:, None] * n + np.arange(n)).samples
+        )
 
-        def cases(rows: Integers) -> tuple[None, PyTree]:
-            datasets = source(rows[:, None] * n + np.arange(n)).samples
-            return None, meta_risk.task_states(key, rows, learner.objective, datasets)
+    @cached_property
+    def base_outputs(self) -> Outputs:
+        """On the training tasks. They are kept for the informations, if those can read them."""
+        setting = self.environments.setting
+        kept = not (cost.unreadable(setting.base) or cost.unreadable(setting.meta))
 
-        return cases
+        def compute(runs: Integers) -> Runs:
+            cases = self._cases(range(runs[0], runs[-1] + 1), self.source, setting.n)
+            rows = (runs[:, None] * setting.n + np.arange(setting.n)).ravel()
+            key = self.environments.key("base")
+            return self.base.run(key, cases, rows, "base learner", ends=int(kept))
+
+        return self._outputs(compute, each=setting.n, kept=kept)
 
     @cached_property
     def base_runs(self) -> Runs:
-        return self.base.run(
-            self.environments.key("base"), self._trained, len(self._run_of), "base learner"
-        )
+        return self.base_outputs.whole()
+
+    def batches(self, label: str) -> Iterator[range]:
+        """The runs that are summarised, as many at a time as may be held."""
+        setting = self.environments.setting
+        size = cost.runs_in_a_batch(setting, self.meta.width if setting.meta else self.base.width)
+        starts = range(self.pilot, self.total, size)
+        return track([range(start, min(start + size, self.total)) for start in starts], label)
 
     @cached_property
-    def empirical(self) -> Floats:
-        """The mean training risk of each run that is summarised."""
-        risks = self._risks(self.base_runs.x, self._trained)
-        return risks.reshape(self.total, -1).mean(axis=1)[self.pilot :]
+    def risks(self) -> Risks:
+        found = [(self._empirical(runs), self._population(runs)) for runs in self.batches("risks")]
+        return Risks(*map(np.concatenate, zip(*found, strict=True)))
 
-    @cached_property
-    def population(self) -> Floats:
-        """For each of them, the risk on new samples after adapting to one test task."""
-        source, run_of = (
-            self.environments.source("test", "testing", 2),
-            np.arange(self.pilot, self.total),
-        )
+    def _empirical(self, runs: range) -> Floats:
+        n = self.environments.setting.n
+        rows, cases = np.arange(runs.start * n, runs.stop * n), self._cases(runs, self.source, n)
+        return self._risks(self.base_outputs(runs).x, cases, rows).reshape(-1, n).mean(axis=1)
 
-        def cases(offset: int) -> Cases:
-            return lambda rows: (take(self.thetas, run_of[rows]), source(2 * rows + offset).samples)
-
-        runs = self.base.run(
-            self.environments.key("test"), cases(0), self.draws, "test tasks", ends=0
-        )
-        return self._risks(runs.x, cases(1))
+    def _population(self, runs: range) -> Floats:
+        source, rows = self.environments.source("test", "testing"), np.asarray(runs)
+        key, cases = self.environments.key("test"), self._cases(runs, source, 1)
+        x = self.base.run(key, cases, rows, "test tasks", ends=0).x
+        return self._risks(x, self._cases(runs, source.with_other_samples("unseen"), 1), rows)
 
     def survey(self, environment: str, count: int) -> Floats:
-        """The base learner's risks on `count` further tasks, at the thetas of the runs.
+        """The base learner's risks on `count` further tasks, at the thetas of some runs.
 
         They are training risks for "train", and risks on new samples for "test".
         """
-        source = self.environments.source(environment, "survey of runs", 2)
+        source = self.environments.source(environment, "survey of runs")
+        runs = next(self.batches("looking for rare losses"))
+        thetas = self.thetas(runs)
 
-        def cases(offset: int) -> Cases:
-            return lambda rows: (
-                take(self.thetas, rows % self.total),
-                source(2 * rows + offset).samples,
-            )
+        def cases(source: DatasetSource) -> Cases:
+            return lambda rows: (take(thetas, rows % len(runs)), source(rows).samples)
 
         key = self.environments.key(f"survey of runs on {environment}")
-        runs = self.base.run(key, cases(0), count, "looking for rare losses", ends=0)
-        return self._risks(runs.x, cases(1 if environment == "test" else 0))
+        x = self.base.run(key, cases(source), count, "looking for rare losses", ends=0).x
+        scored = source.with_other_samples("unseen") if environment == "test" else source
+        return self._risks(x, cases(scored), np.arange(count))
 
     @cached_property
     def meta_mixing(self) -> Mixing | None:
@@ -156,16 +193,15 @@ class Training:
     def meta_failure(self) -> Failure | None:
         """Whether a Gibbs meta-learner's estimate of the meta-risk is too poor to stand for it."""
         meta = self.environments.setting.meta
-        if meta is None or meta.steps:
+        if not isinstance(meta, Learner) or meta.steps:
             return None
-        learner, rows = self.meta_learner, np.arange(self.meta.width, dtype=np.int32) % self.pilot
-        if (
-            not isinstance(learner.objective.estimate, Reweighted)
-            or self.environments.setting.base.finite
-        ):
+        learner, base = self.meta_learner, self.environments.setting.base
+        assert isinstance(learner, Learner)
+        if not isinstance(learner.objective.estimate, Reweighted) or base.choices is not None:
             return None
+        rows = np.arange(self.meta.width, dtype=np.int32) % self.pilot
         states = self.meta_cases(learner, "training")(rows)[1]
-        effective = self._effective(learner, self.meta_runs.x[rows], states)
+        effective = self._effective(learner, self.meta_outputs(range(self.pilot)).x[rows], states)
         if effective >= FEWEST_PARTICLES:
             return None
         return Failure(
@@ -175,32 +211,49 @@ class Training:
         )
 
     @cached_property
-    def _run_of(self) -> Integers:
-        return np.arange(self.total).repeat(self.environments.setting.n)
+    def _all_thetas(self) -> PyTree:
+        return self.environments.thetas(self.meta_runs.x)
 
     @property
-    def _trained(self) -> Cases:
-        return self.base_cases(self.source, self._run_of)
+    def _has_inner_chains(self) -> bool:
+        learner = self.meta_learner
+        return isinstance(learner, Learner) and learner.objective.remembers
 
-    def _risks(self, x: Floats, cases: Cases) -> Floats:
-        return in_chunks(
-            lambda rows: self.environments.risks(x[rows], *cases(rows)),
-            len(x),
-            self.environments.width,
-        )
+    def _outputs(self, compute: Callable[[Integers], Runs], *, each: int, kept: bool) -> Outputs:
+        parts = range(self.pilot), range(self.pilot, self.total)
+        return Outputs(compute, *parts, each=each, kept=kept)
 
-    def _prepared(self, name: str, level: cost.LearnerCost, cases: Cases) -> Trainer:
+    def _cases(self, runs: range, source: DatasetSource, each: int) -> Cases:
+        """Those of some runs, which have `each` rows of the source."""
+        thetas = self.thetas(runs)
+        return lambda rows: (take(thetas, rows // each - runs.start), source(rows).samples)
+
+    def _risks(self, x: Floats, cases: Cases, rows: Integers) -> Floats:
+        def piece(places: Integers) -> Floats:
+            return self.environments.risks(x[places], *cases(rows[places]))
+
+        return in_chunks(piece, len(x), self.environments.width)
+
+    def _prepared(
+        self, name: str, level: cost.LearnerCost | cost.FunctionCost, cases: Cases
+    ) -> Trainer:
+        if isinstance(level, cost.FunctionCost):
+            return functions.trainer(level.learner, level.width, name)
         key, learner = self.environments.key(f"{name} pilot"), level.learner
+        if learner.steps and cost.unreadable(learner):
+            return langevin.LangevinDraws(learner, level.width, name)
         if learner.steps:
             return langevin.prepare(key, learner, cases, level.width, name, self.pilot)
         return gibbs.prepare(key, learner, cases, level.width, name, level.effort)
 
     @cached_property
-    def meta_learner(self) -> Learner:
+    def meta_learner(self) -> AnyLearner:
         """The meta-learner, with the estimate of the meta-risk that suits its base learner."""
         environments, setting = self.environments, self.environments.setting
         meta, base, draws = setting.meta, setting.base, setting.inner_draws
         assert meta is not None
+        if isinstance(meta, FunctionLearner):
+            return meta
 
         def using(estimate: meta_risk.TaskRisk) -> Learner:
             return replace(meta, objective=OverTasks(estimate, setting.batch))
@@ -208,13 +261,14 @@ class Training:
         (thetas, x), rows = environments.prior_draws, np.arange(environments.width, dtype=np.int32)
         if setting.task_risk is not None:
             return using(meta_risk.KnownRisk(setting.task_risk))
+        if isinstance(base, FunctionLearner):
+            return using(meta_risk.Unrolled(base, setting.loss, draws if base.is_random else 1))
         # The first of these thetas is the meta-learner's start, if it has one.
         at_start = take(thetas, rows * 0), environments.source("train", "anchors")(rows).samples
         if base.steps:
-            langevin.run_descents(
-                environments.key("trial"), rows, base, at_start, "base"
-            )  # may diverge
-            return using(meta_risk.Unrolled(base, draws))
+            if not cost.unreadable(base):  # steps that diverge are the base learner's fault
+                langevin.run_descents(environments.key("trial"), rows, base, at_start, "base")
+            return using(meta_risk.Unrolled(base, setting.loss, draws))
         reweighted = using(Reweighted(base, take(thetas, 0), x.mean(axis=0), x.std(axis=0), draws))
         if base.finite or not meta.steps or self._reweighting_suffices(reweighted):
             return reweighted
@@ -223,7 +277,11 @@ class Training:
 
     def _reweighting_suffices(self, learner: Learner) -> bool:
         setting = self.environments.setting
-        if setting.base.size > MAX_REWEIGHTED or setting.inner_draws <= ENOUGH_PARTICLES:
+        if (
+            setting.base.size > MAX_REWEIGHTED
+            or cost.unreadable(learner)
+            or setting.inner_draws <= ENOUGH_PARTICLES
+        ):
             return False
         rows = np.arange(cost.meta_level(setting, learner).width, dtype=np.int32)
         cases = self.meta_cases(learner, "pilot")(rows)

@@ -19,6 +19,8 @@ from bayesmeta.core.sampling import Sampling
 from bayesmeta.kinds.gaussian.exact import ClosedForms, posterior
 from bayesmeta.kinds.numbers import Numbers
 from bayesmeta.samplers.precision import precision
+from bayesmeta.simulation.cost import COORDINATES
+from bayesmeta.simulation.footprint import Footprint
 from bayesmeta.simulation.learners.priors import read_prior
 from bayesmeta.simulation.quantities import Simulation
 from bayesmeta.simulation.setting import Learner, MeanLoss, Setting
@@ -39,6 +41,8 @@ def simulate(problem: Problem, sampling: Sampling) -> Simulation:
         test=train if problem.test == problem.train else _environment(problem.test),
         sample=Partial(_sample, float(problem.noise)),
         sample_size=len(origin),
+        loss=base.objective,
+        loss_footprint=Footprint(len(origin), len(origin)),
         base=base,
         meta=meta,
         batch=problem.n,
@@ -76,6 +80,7 @@ def _learner(name: str, keys: Any, origin: Floats, objective: MeanLoss | None) -
         raise InputError(f"{name}.beta: no chain can draw a learner at inf; use --method exact")
     with blaming("train.mean"):
         prior, _ = read_prior(Partial(_prior, origin, float(keys.std)), None)
+        COORDINATES.require(prior.layout.size, "it draws")
     if keys.learner == "gibbs":
         return Learner(prior, objective, float(keys.beta))
     return Learner(prior, objective, float(keys.beta), float(keys.step_size), origin, keys.steps)

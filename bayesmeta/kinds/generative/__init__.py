@@ -49,13 +49,25 @@ _SAMPLED = central(empirical={"range": _risks}, population={"range": _risks}, ga
 
 
 def _sigma(solved: KeysOnly) -> Fraction:
-    low, high = solved.numbers.problem.loss_range
+    if (problem := solved.numbers.problem).sigma is not None:
+        return problem.sigma
+    low, high = problem.loss_range
     return (high - low) / 2
+
+
+def _why_no_sigma(problem: Problem) -> str | None:
+    if problem.loss_range or problem.sigma is not None:
+        return None
+    return "needs the key loss_range, or the key sigma"
+
+
+def _assumed_sigma(problem: Problem) -> str | None:
+    return None if problem.sigma is None else "it is assumed, and not checked"
 
 
 QUANTITIES: dict[str, Quantity[KeysOnly, Central[Figure]]] = by_name(
     *(shared(name, None, q.sampled, range=q.range) for name, q in _SAMPLED.items()),
-    shared("sigma", _sigma, missing=lambda p: None if p.loss_range else "needs the key loss_range"),
+    shared("sigma", _sigma, missing=_why_no_sigma, caveat=_assumed_sigma),
     N,
     M,
 )

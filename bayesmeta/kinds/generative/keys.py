@@ -31,6 +31,8 @@ class Program:
 
     source: Any = field(hash=False)
     traced: Partial = field(compare=False)
+    # Whether its author works in float64.
+    wide: bool = field(default_factory=lambda: jax.dtypes.canonicalize_dtype(float) == np.float64)
 
     def __call__(self, *arguments: object) -> object:
         return self.traced(*arguments)
@@ -52,7 +54,7 @@ class Program:
 
 
 def read(keys: Keys) -> None:
-    keys.allow("n", "m", "train", "test", "sample", "loss", "loss_range", "base", "meta")
+    keys.allow("n", "m", "train", "test", "sample", "loss", "loss_range", "sigma", "base", "meta")
     n = keys.integer("n", high=MAX_TASKS)
     keys.integer("m", high=MAX_SAMPLES)
     environment = _function("a NumPyro program that takes no arguments and returns one task")
@@ -62,19 +64,34 @@ def read(keys: Keys) -> None:
     limits = keys.array("loss_range", end=2, default=None)
     if limits and limits[0] > limits[1]:
         raise keys.error("loss_range", "expected [lowest, highest], but the first is larger")
+    keys.number("sigma", low=0, default=None)
     base = keys.section("base")
     base.allow("learner", "prior", "beta", "steps", "step_size")
-    _learner(base, lambda make: lambda theta: make(theta))
+    if callable(base.raw("learner")):
+        _own_learner(base, "key, theta, data")
+    else:
+        _learner(base, lambda make: lambda theta: make(theta))
     if meta := keys.section("meta", default=None):
-        meta.allow(
-            "learner", "prior", "beta", "start", "steps", "step_size", "batch", "inner_draws"
-        )
-        if _learner(meta, lambda make: lambda context: make()) == "sgld":
-            meta.take("start", _start, default=_start(0))
-        if meta.integer("batch", high=MAX_TASKS, default=n) > n:
-            raise meta.error("batch", f"a step cannot use more tasks than n = {n}")
-        meta.integer("inner_draws", high=MAX_INNER_DRAWS, default=INNER_DRAWS)
+        _read_meta(meta, n)
     cost.count_draws(setting(keys.values()), cost.MIN_DRAWS)
+
+
+def _read_meta(meta: Keys, n: int) -> None:
+    meta.allow("learner", "prior", "beta", "start", "steps", "step_size", "batch", "inner_draws")
+    if callable(meta.raw("learner")):
+        _own_learner(meta, "key, datasets")
+        return
+    if _learner(meta, lambda make: lambda context: make()) == "sgld":
+        meta.take("start", _start, default=_start(0))
+    if meta.integer("batch", high=MAX_TASKS, default=n) > n:
+        raise meta.error("batch", f"a step cannot use more tasks than n = {n}")
+    meta.integer("inner_draws", high=MAX_INNER_DRAWS, default=INNER_DRAWS)
+
+
+def _own_learner(keys: Keys, arguments: str) -> None:
+    keys.take("learner", _function(f'"gibbs", "sgld" or a function of ({arguments})'))
+    if extra := [name for name in keys.values() if name != "learner" and name in keys]:
+        raise keys.error(extra[0], "a learner that is a function has no such key; remove it")
 
 
 def _learner(keys: Keys, with_context: Callable[[Any], Callable[[Any], Any]]) -> str:

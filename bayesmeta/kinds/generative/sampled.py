@@ -1,11 +1,13 @@
 """A generative problem as a Setting. Its programs are traced here, which finds most faults."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jax import Array, ShapeDtypeStruct
 from jax.tree_util import Partial
 
 from bayesmeta.core.errors import InputError, blaming
@@ -13,10 +15,23 @@ from bayesmeta.core.limits import Limit
 from bayesmeta.models.program import run
 from bayesmeta.samplers.chain import PyTree
 from bayesmeta.samplers.precision import precision
+from bayesmeta.simulation import cost
+from bayesmeta.simulation.footprint import Footprint, footprint, holds_numpy_array
+from bayesmeta.simulation.learners.functions import FunctionLearner, read_function
 from bayesmeta.simulation.learners.priors import Prior, read_prior
-from bayesmeta.simulation.setting import Learner, MeanLoss, Setting
+from bayesmeta.simulation.setting import AnyLearner, Learner, MeanLoss, Setting, widened
 
 SAMPLE_SIZE = Limit(16_384, "numbers")
+TRACING = (
+    "JAX cannot trace it: use jnp and jax.lax in place of NumPy, `if` and `while` on its "
+    "arguments, and keep shapes fixed"
+)
+_TRACER_ERRORS = (jax.errors.JAXTypeError, jax.errors.JAXIndexError)
+
+
+class _Environments(NamedTuple):
+    sample: PyTree  # the shapes of one
+    hold_numpy: bool  # whether their programs close over an array of NumPy
 
 
 @precision()
@@ -24,30 +39,90 @@ def setting(problem: Any) -> Setting:
     """`problem` has the keys of a generative problem as attributes."""
     train, sample = problem.train.traced, problem.sample.traced
     test = train if problem.test == problem.train else problem.test.traced
-    one = _sample_shapes(train, test, sample)
-    meta, theta = None, jax.ShapeDtypeStruct((), float)
-    if problem.meta is not None:
-        prior, theta = _prior("meta", problem.meta, None)
-        meta = _learner(problem.meta, prior, None, _start(problem.meta, prior))
-    prior, w = _prior("base", problem.base, theta)
-    if problem.base.learner == "sgld":
-        with _calling("base.learner", "its steps start at theta, which is not shaped like w: "):
-            jax.eval_shape(Prior.coordinates, prior, theta)
-    _require_number(problem.loss.traced, w, one)
-    limits = problem.loss_range
+    found = _read_environments(train, test, sample)
+    loss, limits = MeanLoss(problem.loss.traced), problem.loss_range
+    # JAX cannot trace one NumPy array in two precisions, and a learner may share one with these.
+    levels = [level for level in (problem.base, problem.meta) if level is not None]
+    wide = found.hold_numpy or any(not _is_function(x) or x.learner.wide for x in levels)
+    base, meta, loss_footprint = _read_learners(problem, found.sample, wide)
     return Setting(
         n=problem.n,
         m=problem.m,
         train=train,
         test=test,
         sample=sample,
-        sample_size=_size(one),
-        base=_learner(problem.base, prior, MeanLoss(problem.loss.traced), None),
+        sample_size=_size(found.sample),
+        loss=loss,
+        base=base,
         meta=meta,
-        batch=problem.meta.batch if problem.meta else problem.n,
-        inner_draws=problem.meta.inner_draws if problem.meta else 0,
+        batch=(problem.meta and problem.meta.batch) or problem.n,
+        inner_draws=(problem.meta and problem.meta.inner_draws) or 0,
         loss_range=limits and (float(limits[0]), float(limits[1])),
+        loss_footprint=loss_footprint,
     )
+
+
+def _is_function(keys: Any) -> bool:
+    return callable(keys.learner)
+
+
+def _read_learners(
+    problem: Any, sample: PyTree, wide: bool
+) -> tuple[AnyLearner, AnyLearner | None, Footprint]:
+    data, meta, theta = _stacked(sample, problem.m), None, ShapeDtypeStruct((), float)
+    if problem.meta is not None:
+        meta, theta = _read_meta(problem.meta, _stacked(data, problem.n), wide)
+    given = ""
+    if isinstance(meta, FunctionLearner):
+        given = f"meta.learner returns a theta of the shape {_shapes(theta)}, and then: "
+    if _is_function(problem.base):
+        with _calling("base.learner", given):
+            base, w = read_function(problem.base.learner.traced, theta, data, wide=wide)
+        given = f"base.learner returns a hypothesis of the shape {_shapes(w)}, and then: "
+    else:
+        prior, w = _prior("base", problem.base, theta, given)
+        if problem.base.learner == "sgld":
+            with _calling("base.learner", "its steps start at theta, which is not shaped like w: "):
+                jax.eval_shape(Prior.coordinates, prior, theta)
+        base = _learner(problem.base, prior, MeanLoss(problem.loss.traced), None)
+        given = ""
+    with _calling("loss", given):
+        program, found = _trace(_scored, problem.loss.traced, w, sample)
+        if not isinstance(found, ShapeDtypeStruct) or found.size != 1:
+            cause = f"it must return one number for one sample, not the shape {_shapes(found)}"
+            raise InputError(given + cause)
+    if not wide and holds_numpy_array(program):
+        return _read_learners(problem, sample, wide=True)
+    if isinstance(base, FunctionLearner) and isinstance(meta, Learner) and not meta.finite:
+        _require_gradient(base, meta, MeanLoss(problem.loss.traced), theta, data)
+    return base, meta, footprint(program)
+
+
+def _read_meta(keys: Any, datasets: PyTree, wide: bool) -> tuple[AnyLearner, PyTree]:
+    if _is_function(keys):
+        with _calling("meta.learner"):
+            function = Partial(_without_context, keys.learner.traced)
+            return read_function(function, None, datasets, wide=wide)
+    prior, theta = _prior("meta", keys, None)
+    return _learner(keys, prior, None, _start(keys, prior)), theta
+
+
+def _without_context(function: Partial, key: Array, context: None, datasets: PyTree) -> PyTree:
+    return function(key, datasets)
+
+
+def _require_gradient(
+    base: FunctionLearner, meta: Learner, loss: MeanLoss, theta: PyTree, data: PyTree
+) -> None:
+    """A built-in meta-learner follows the gradient of the base learner's training risk."""
+
+    def risk(theta: PyTree, data: PyTree) -> Array:
+        return loss.risk(base.draw(jax.random.key(0), theta, data).output, data)
+
+    with _calling("base.learner", "meta.learner differentiates through it, and cannot: "):
+        if meta.steps and not any(jnp.issubdtype(x, jnp.floating) for x in base.form.dtypes):
+            raise TypeError("its output is discrete")
+        jax.eval_shape(jax.grad(risk), theta, data)
 
 
 @contextmanager
@@ -60,6 +135,10 @@ def _calling(key: str, context: str = "") -> Iterator[None]:
             raise
         except Exception as error:
             first_line = str(error).partition("\n")[0]
+            if isinstance(error, _TRACER_ERRORS):
+                raise InputError(f"{TRACING} ({first_line})") from error
+            if isinstance(error, AssertionError) and not first_line:  # NumPyro's, for a lost key
+                first_line = "to draw, use the key with jax.random, or return the distribution"
             raise InputError(f"{context}{type(error).__name__}: {first_line}") from error
 
 
@@ -67,40 +146,54 @@ def _output(program: Partial, *arguments: PyTree) -> object:
     return run(program, *arguments).output
 
 
+def _trace(function: Callable[..., PyTree], *arguments: PyTree) -> tuple[Any, PyTree]:
+    """Its JAX program, and the shapes of what it returns."""
+    return jax.make_jaxpr(function, return_shape=True)(*arguments)
+
+
 def _size(tree: PyTree) -> int:
     return sum(leaf.size for leaf in jax.tree.leaves(tree))
 
 
-def _sample_shapes(train: Partial, test: Partial, sample: Partial) -> object:
-    shapes = []
+def _shapes(tree: PyTree) -> PyTree:
+    return jax.tree.map(lambda leaf: leaf.shape, tree)
+
+
+def _stacked(tree: PyTree, count: int) -> PyTree:
+    return jax.tree.map(lambda leaf: ShapeDtypeStruct((count, *leaf.shape), leaf.dtype), tree)
+
+
+def _read_environments(train: Partial, test: Partial, sample: Partial) -> _Environments:
+    samples, programs = [], []
     for key, environment in (("train", train), ("test", test)):
         with _calling(key):
-            if not _size(task := jax.eval_shape(_output, environment)):
+            drawing_task, task = _trace(_output, environment)
+            if not _size(task):
                 raise InputError("the program returns nothing; it must return one task")
         with _calling("sample", f"on a task of {key}, "):
-            if not _size(one := jax.eval_shape(_output, sample, task)):
+            drawing_sample, one = _trace(_output, sample, task)
+            if not _size(one):
                 raise InputError("the program returns nothing; it must return one sample")
             SAMPLE_SIZE.require(_size(one), "it returns")
-        shapes.append(jax.tree.map(lambda leaf: leaf.shape, one))
-    if shapes[0] != shapes[1]:
-        raise InputError(
-            f"test: its samples have the shape {shapes[1]}, those of train {shapes[0]}"
-        )
-    return one  # pyright: ignore[reportPossiblyUnboundVariable]
+        samples.append(one)
+        programs += [drawing_task, drawing_sample]
+    trained, tested = map(_shapes, samples)
+    if trained != tested:
+        raise InputError(f"test: its samples have the shape {tested}, those of train {trained}")
+    return _Environments(samples[0], any(map(holds_numpy_array, programs)))
 
 
-def _require_number(loss: Partial, w: PyTree, sample: PyTree) -> None:
-    with _calling("loss"):
-        found = jax.eval_shape(_output, loss, w, sample)
-        if not isinstance(found, jax.ShapeDtypeStruct) or found.size != 1:
-            shape = jax.tree.map(lambda leaf: leaf.shape, found)
-            raise InputError(f"it must return one number for one sample, not the shape {shape}")
+def _scored(loss: Partial, w: PyTree, sample: PyTree) -> object:
+    return _output(loss, widened(w), sample)
 
 
-def _prior(level: str, keys: Any, context: PyTree) -> tuple[Prior, PyTree]:
-    with _calling(f"{level}.prior"):
+def _prior(level: str, keys: Any, context: PyTree, given: str = "") -> tuple[Prior, PyTree]:
+    with _calling(f"{level}.prior", given):
         prior, value = read_prior(keys.prior.traced, context)
-        if keys.learner == "sgld" and not prior.layout.real:
+        if keys.learner == "gibbs":
+            cure = f'set {level}.learner to "sgld", or to a function'
+            cost.COORDINATES.require(prior.layout.size, "it draws", cure=cure)
+        elif not prior.layout.real:
             raise InputError(
                 "Langevin steps would leave its support, which is not all the reals; transform "
                 f'the value where it is used, or set {level}.learner = "gibbs"'

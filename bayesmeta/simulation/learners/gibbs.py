@@ -176,11 +176,13 @@ class FiniteGibbs(_Gibbs):
 
     mixing = None
 
-    def run(self, key: Array, cases: Cases, count: int, label: str, *, ends: int = 1) -> Runs:
+    def run(
+        self, key: Array, cases: Cases, rows: Integers | int, label: str, *, ends: int = 1
+    ) -> Runs:
         def piece(rows: Integers) -> Runs:
             return _draw_finite(key, rows, self.learner, cases(rows))
 
-        return in_chunks(piece, count, self.width, label)
+        return in_chunks(piece, rows, self.width, label)
 
     def draw(self, key: Array, context: PyTree, data: PyTree) -> Array:
         return draw_finite(key, self.learner, (context, data))[0]
@@ -195,13 +197,15 @@ class AnnealedGibbs(_Gibbs):
     settling: int
     mixing: Mixing | None = None
 
-    def run(self, key: Array, cases: Cases, count: int, label: str, *, ends: int = 1) -> Runs:
+    def run(
+        self, key: Array, cases: Cases, rows: Integers | int, label: str, *, ends: int = 1
+    ) -> Runs:
         # Estimates from above are averaged over a panel, so they need fewer rungs than the others.
         up, down = ((MIN_RUNGS, 0), (self.rungs, 0), (2 * self.rungs, self.rungs // 2))[ends]
-        return self.run_with(key, cases, count, label, up, down)
+        return self.run_with(key, cases, rows, label, up, down)
 
     def run_with(
-        self, key: Array, cases: Cases, count: int, label: str, up: int, down: int
+        self, key: Array, cases: Cases, rows: Integers | int, label: str, up: int, down: int
     ) -> Runs:
         stages = _stages(Stage(0, 1, up), Stage(1, 1, self.settling), Stage(1, 0, down))
 
@@ -211,7 +215,7 @@ class AnnealedGibbs(_Gibbs):
             below, inverse = sums[:, 0].copy(), sums[:, 2].copy() if down else None
             return Runs(x[:, 1].copy(), log_prior + tilt - below, tilt - below, below, inverse)
 
-        return in_chunks(piece, count, self.width, label)
+        return in_chunks(piece, rows, self.width, label)
 
     def draw(self, key: Array, context: PyTree, data: PyTree) -> Array:
         start_key, up_key, stay_key = jax.random.split(key, 3)

@@ -70,6 +70,15 @@ def descend(key: Array, learner: Learner, context: PyTree, data: PyTree) -> Lang
     return LangevinPath(points, gradients, forces.sum() * learner.step_size / 4, predictors)
 
 
+def last_point(key: Array, learner: Learner, context: PyTree, data: PyTree) -> Array:
+    return descend(key, learner, context, data).points[-1]
+
+
+@jax.jit
+def _last_points(key: Array, rows: Array, learner: Learner, cases: PyTree) -> Array:
+    return jax.vmap(lambda key, case: last_point(key, learner, *case))(row_keys(key, rows), cases)
+
+
 @jax.jit
 def _descend(key: Array, rows: Array, learner: Learner, cases: PyTree) -> LangevinPath:
     return jax.vmap(lambda key, case: descend(key, learner, *case))(row_keys(key, rows), cases)
@@ -91,12 +100,16 @@ def run_descents(
         growth = moves[:, -1] / np.maximum(moves[:, 0], (2 * step_size * learner.size) ** 0.5)
     if not (np.median(growth) <= USUAL_GROWTH and growth.max() <= MOST_GROWTH):
         end = "grow without bound" if np.isfinite(growth).all() else "became NaN or infinite"
-        raise InputError(
-            f"{name}.step_size: the Langevin steps diverge at {step_size:g}: they {end}; "
-            f"try a smaller {name}.step_size"
-        )
+        raise _divergence(name, learner, end)
     require_resolved(name, runs.points[:, -1], (2 * step_size) ** 0.5)
     return runs
+
+
+def _divergence(name: str, learner: Learner, end: str) -> InputError:
+    return InputError(
+        f"{name}.step_size: the Langevin steps diverge at {learner.step_size:g}: they {end}; "
+        f"try a smaller {name}.step_size"
+    )
 
 
 def _design(runs: LangevinPath, learner: Learner) -> Floats:
@@ -123,26 +136,45 @@ def _regress(gram: Floats, count: Integers) -> tuple[Floats, Floats]:
 
 
 @dataclass(frozen=True)
-class Langevin:
-    """A Langevin learner, with its fitted backward kernels."""
+class LangevinDraws:
+    """A Langevin learner with too many coordinates for its paths to be kept."""
 
     learner: Learner
     width: int
     name: str
-    weights: Floats  # [step, coordinate, term]
-    variance: Floats  # [step, coordinate]
     choices = None
     mixing = None
 
-    def run(self, key: Array, cases: Cases, count: int, label: str, *, ends: int = 1) -> Runs:
+    def run(
+        self, key: Array, cases: Cases, rows: Integers | int, label: str, *, ends: int = 1
+    ) -> Runs:
+        def piece(rows: Integers) -> Runs:
+            x = np.asarray(_last_points(key, rows, self.learner, cases(rows)))
+            if not np.isfinite(x).all():
+                raise _divergence(self.name, self.learner, "became NaN or infinite")
+            return Runs(x)
+
+        return in_chunks(piece, rows, self.width, label)
+
+    def draw(self, key: Array, context: PyTree, data: PyTree) -> Array:
+        return last_point(key, self.learner, context, data)
+
+
+@dataclass(frozen=True)
+class Langevin(LangevinDraws):
+    """A Langevin learner, with its fitted backward kernels."""
+
+    weights: Floats  # [step, coordinate, term]
+    variance: Floats  # [step, coordinate]
+
+    def run(
+        self, key: Array, cases: Cases, rows: Integers | int, label: str, *, ends: int = 1
+    ) -> Runs:
         def piece(rows: Integers) -> Runs:
             runs = run_descents(key, rows, self.learner, cases(rows), self.name)
             return Runs(np.array(runs.points[:, -1]), self._density(runs), np.array(runs.log_ratio))
 
-        return in_chunks(piece, count, self.width, label)
-
-    def draw(self, key: Array, context: PyTree, data: PyTree) -> Array:
-        return descend(key, self.learner, context, data).points[-1]
+        return in_chunks(piece, rows, self.width, label)
 
     def _density(self, runs: LangevinPath) -> Floats:
         h = self.learner.step_size or 0.0

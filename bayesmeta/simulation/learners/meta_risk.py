@@ -19,9 +19,10 @@ from bayesmeta.core.arrays import Floats
 from bayesmeta.samplers.annealing import Schedule
 from bayesmeta.samplers.chain import PyTree
 from bayesmeta.samplers.chunks import row_keys, take
+from bayesmeta.simulation.learners.functions import FunctionLearner
 from bayesmeta.simulation.learners.gibbs import MIN_RUNGS, Stage, anneal
-from bayesmeta.simulation.learners.langevin import descend
-from bayesmeta.simulation.setting import STATIC, Learner
+from bayesmeta.simulation.learners.langevin import last_point
+from bayesmeta.simulation.setting import STATIC, AnyLearner, Learner, MeanLoss
 
 ADAPTATIONS = 5
 INFLATION = 1.25  # of a proposal's spread over that of its target
@@ -103,9 +104,10 @@ class KnownRisk:
 @register_dataclass
 @dataclass(frozen=True)
 class Unrolled:
-    """Runs of a Langevin base learner, differentiated through their steps."""
+    """Runs of a base learner that takes Langevin steps or is a function, differentiated through."""
 
-    base: Learner
+    base: AnyLearner
+    loss: MeanLoss
     draws: int = field(metadata=STATIC)
 
     def prepare(self, key: Array, samples: Samples) -> tuple[Array, Samples]:
@@ -118,8 +120,11 @@ class Unrolled:
 
     def risk(self, theta: PyTree, state: PyTree) -> Array:
         def one(key: Array) -> Array:
-            x = descend(key, self.base, theta, state[1]).points[-1]
-            return self.base.risk(x, theta, state[1])
+            if isinstance(self.base, FunctionLearner):
+                w = self.base.draw(key, theta, state[1]).output
+            else:
+                w = self.base.prior.value(last_point(key, self.base, theta, state[1]), theta)
+            return self.loss.risk(w, state[1])
 
         keys = jax.random.split(jax.random.wrap_key_data(state[0]), self.draws)
         return jax.vmap(one)(keys).mean()

@@ -23,7 +23,6 @@ from bayesmeta.samplers.chain import PyTree
 from bayesmeta.samplers.chunks import row_keys
 
 VALUES = Limit(4096, "values")  # of a discrete prior
-COORDINATES = Limit(2048, "numbers")
 
 
 @register_static
@@ -97,7 +96,6 @@ class Prior:
 def read_prior(make: Partial, context: PyTree) -> tuple[Prior, PyTree]:
     """The prior, and the shapes of its values. Nothing is computed."""
     layout, value = jax.eval_shape(_layout, make, context)
-    COORDINATES.require(layout.size, "it draws")
     VALUES.require(min(math.prod(layout.choices or ()), HUGE), "it has")
     return Prior(make, layout), value
 
@@ -125,11 +123,17 @@ def _values(prior: Prior, x: Array, contexts: PyTree) -> tuple[PyTree, Faults]:
 
 
 def _program(make: Partial, context: PyTree) -> PyTree:
+    return draw_laws(make(context))
+
+
+def draw_laws(tree: PyTree) -> PyTree:
+    """A NumPyro program that draws each distribution of a pytree, at a site named by its path."""
+
     def drawn(path: KeyPath, leaf: Any) -> object:
         name = jax.tree_util.keystr(path, simple=True, separator=".") or "value"
         return numpyro.sample(name, leaf) if is_law(leaf) else leaf
 
-    return jax.tree.map_with_path(drawn, make(context), is_leaf=is_law)
+    return jax.tree.map_with_path(drawn, tree, is_leaf=is_law)
 
 
 def is_law(value: object) -> bool:

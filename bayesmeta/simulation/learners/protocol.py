@@ -55,10 +55,13 @@ class Trainer(Protocol):
         """One output. It is pure, for use under `jit` and `vmap`."""
         ...
 
-    def run(self, key: Array, cases: Cases, count: int, label: str, *, ends: int = 1) -> Runs:
-        """The outputs on the first `count` cases.
+    def run(
+        self, key: Array, cases: Cases, rows: Integers | int, label: str, *, ends: int = 1
+    ) -> Runs:
+        """The outputs on the cases of some rows, or of the first so many.
 
-        `ends` is from how many sides a normaliser is wanted, if there is one: 0, 1 (below) or 2.
+        `ends` is from how many sides a normaliser is wanted, if there is one: 1 (below) or 2.
+        With 0, only `x` is wanted.
         """
         ...
 

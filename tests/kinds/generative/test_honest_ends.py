@@ -2,7 +2,6 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
 import jax
@@ -15,14 +14,10 @@ from jax.tree_util import Partial
 from scipy.special import entr, rel_entr
 
 import bayesmeta as bm
-from bayesmeta.core.sampling import Sampling
 from bayesmeta.kinds.generative.sampled import setting
-from bayesmeta.samplers.chunks import in_chunks, row_keys
 from bayesmeta.samplers.precision import precision
 from bayesmeta.simulation.environments import Environments
 from bayesmeta.simulation.invertibility import read_dependence
-from bayesmeta.simulation.learners.protocol import Runs
-from bayesmeta.simulation.quantities import Simulation
 from bayesmeta.simulation.shift import data_above, same_tasks
 
 COINS = bm.load(Path(__file__).parents[2] / "data" / "logit_coins.py")
@@ -226,25 +221,9 @@ def test_mi_task_has_a_lower_end_where_mi_meta_is_the_larger():
     assert 0.0367 / 3 < figure.low <= 0.0367 <= figure.high
 
 
-@dataclass(frozen=True)
-class Copier:
-    """A learner with no density, which returns its one flip."""
-
-    width, choices, mixing = 256, (2,), None
-
-    def draw(self, key, context, data):
-        return data
-
-    def run(self, key, cases, count, label, *, ends=1):
-        def chunk(rows):
-            return Runs(jax.vmap(self.draw)(row_keys(key, rows), *cases(rows)))
-
-        return in_chunks(chunk, count, self.width)
-
-
 def test_a_learner_with_no_density_has_risks_and_lower_ends():
-    simulation = Simulation(setting(GUESS), Sampling(draws=1024))
-    vars(simulation._training)["base"] = Copier()
-    assert simulation.population.low < 0.5 < simulation.population.high
-    for figure in (simulation.mi_task, simulation.mi_task_fresh):
+    copier = GUESS.replace({"base": {"learner": lambda key, theta, flips: flips[0]}})
+    found = bm.quantities(copier, ["population", "mi_task", "mi_task_fresh"], draws=1024)
+    assert found["population"].low < 0.5 < found["population"].high
+    for figure in (found["mi_task"], found["mi_task_fresh"]):
         assert 0.5 < figure.low <= np.log(2) and "no density" in figure.reason
