@@ -16,6 +16,7 @@ from bayesmeta.core.figure import Figure
 from bayesmeta.core.problem import Problem
 from bayesmeta.core.version import VERSION as __version__  # noqa: F401
 from bayesmeta.kinds import load
+from bayesmeta.report import display as _display  # noqa: F401  (it registers how results are shown)
 from bayesmeta.theory.catalogue import claims
 from bayesmeta.theory.claim import Claim, claim
 

@@ -257,8 +257,6 @@ def sharpest(
         claim = _one_claim("sharpest", id, claims, out)
         result = constants.sharpest(claim, parameter, examples=examples, effort=effort, seed=seed)
     _hand_over(claim, result, out, seed, json)
-    if not json:
-        terminal.show_constant(result, parameter)
 
 
 @app.command()
@@ -325,7 +323,7 @@ def _hand_over(claim: Claim, result: Verification, out: str | None, seed: int, j
         tightest = result.tightest and documents.provenance(result.tightest, seed)["problem"]
         print(documents.document(**entry, tightest=tightest), end="")
     else:
-        terminal.show_search(claim, result, path)
+        terminal.show_search(result, path)
 
 
 @app.command()

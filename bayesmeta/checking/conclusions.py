@@ -13,14 +13,15 @@ from bayesmeta.checking.proof import Proof
 from bayesmeta.checking.search import reach
 from bayesmeta.checking.search.shrinking import shrink, size
 from bayesmeta.checking.trials import Trial, try_claim
-from bayesmeta.checking.verdicts import Check, ratio
+from bayesmeta.checking.verdicts import Check, ratio, with_subject
+from bayesmeta.core.display import Displayed, Stated
 from bayesmeta.core.problem import Problem
 from bayesmeta.formula.tree import leaves
 from bayesmeta.kinds import kind_named
 from bayesmeta.kinds.kind import kind_of
 from bayesmeta.proofs.variables import Unprovable
 from bayesmeta.theory.assumptions import problem_of
-from bayesmeta.theory.claim import Claim, lines_of, with_line
+from bayesmeta.theory.claim import Claim, lines_of, stated, stated_steps, with_line
 from bayesmeta.theory.statements import ONLY_LINE
 
 if TYPE_CHECKING:
@@ -29,8 +30,8 @@ if TYPE_CHECKING:
 SHRUNK = 3  # of the smallest violations
 
 
-@dataclass(frozen=True)
-class Verification:
+@dataclass(frozen=True, repr=False)
+class Verification(Displayed):
     """The result of trying to refute a claim on many problems, as `verify` gives it.
 
     Args:
@@ -69,16 +70,22 @@ class Verification:
     tightest: Problem | None
     check: Check | None
     reason: str | None
-    _trials: Sequence[Trial] = field(repr=False, compare=False)
-    reach: str | None = field(default=None, repr=False)
-    steps: Mapping[str, Verification] = field(default_factory=dict, repr=False)
-    conjecture: str | None = field(default=None, repr=False)
-    proof: Proof | None = field(default=None, repr=False)
-    unproved: str | None = field(default=None, repr=False)
+    _trials: Sequence[Trial] = field(compare=False)
+    reach: str | None = None
+    steps: Mapping[str, Verification] = field(default_factory=dict)
+    conjecture: str | None = None
+    proof: Proof | None = None
+    unproved: str | None = None
+    _subject: Stated | None = field(default=None, compare=False)
+    _constant: str | None = field(default=None, compare=False)  # the one that `sharpest` sought
 
 
 def trials_of(verification: Verification) -> Sequence[Trial]:
     return verification._trials
+
+
+def constant_of(verification: Verification) -> str | None:
+    return verification._constant
 
 
 @dataclass(frozen=True)
@@ -99,8 +106,16 @@ def conclude(claim: Claim, trials: list[Trial], latitude: Latitude) -> Verificat
     if latitude.pins:
         claim = assume_pins(claim, latitude.pins)
     if ONLY_LINE in lines_of(claim):
-        return _conclude_line(claim, ONLY_LINE, trials, latitude)
-    return _conclude_steps(claim, trials, latitude)
+        return _about(_conclude_line(claim, ONLY_LINE, trials, latitude), claim)
+    return _about(_conclude_steps(claim, trials, latitude), claim)
+
+
+def _about(result: Verification, claim: Claim) -> Verification:
+    """The result, with the statements that it is shown under."""
+    lines = stated_steps(claim)
+    steps = {name: replace(step, _subject=lines[name]) for name, step in result.steps.items()}
+    check = result.check and with_subject(result.check, claim)
+    return replace(result, check=check, steps=steps, _subject=stated(claim))
 
 
 def _conclude_steps(claim: Claim, trials: list[Trial], latitude: Latitude) -> Verification:

@@ -77,7 +77,8 @@ def sharpest(
     if len(lines_of(claim)) > 1:
         raise InputError(f"{id} is in steps; give the line with the constant as a claim of its own")
     trials, latitude = first_trials({id: claim}, problems, examples, seed, effort)
-    return _Sharpener(claim, parameter, latitude).run([t.problem for t in trials[id] if t.decided])
+    decided = [trial.problem for trial in trials[id] if trial.decided]
+    return replace(_Sharpener(claim, parameter, latitude).run(decided), _constant=parameter)
 
 
 class _Sharpener:

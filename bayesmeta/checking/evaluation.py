@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesmeta.arithmetic.floats import INFINITE
+from bayesmeta.core.display import listing
 from bayesmeta.core.errors import InputError, TooLarge, blaming, nearest
 from bayesmeta.core.figure import Figure, clipped, is_sharp, within
 from bayesmeta.core.problem import Problem, source_of
@@ -267,4 +268,5 @@ def quantities(
         >>> round(bm.quantities(memoriser, "mi_task")["mi_task"].value, 4)  # one bit, in nats
         0.6931
     """
-    return compute(Evaluation(problem, Sampling(method, draws, confidence, seed)), names)[0]
+    figures, _ = compute(Evaluation(problem, Sampling(method, draws, confidence, seed)), names)
+    return listing(figures, problem.kind)

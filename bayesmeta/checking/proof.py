@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import NamedTuple
 
+from bayesmeta.core.display import Displayed
 from bayesmeta.core.errors import InputError
 from bayesmeta.proofs.derivation import Derivation, ProofTerm, Spelling
 
@@ -25,7 +26,7 @@ class ProvedLine(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Proof:
+class Proof(Displayed):
     """A sum of Shannon's inequalities and independences, checked in fractions, as `prove` gives it.
 
     `print` shows it. One that has been made for several sizes shows a small one; see `at`.
@@ -77,43 +78,45 @@ class Proof:
         lines = (x._replace(cases={case: x.cases[case] for case in kept}) for x in self._lines)
         return replace(self, _lines=tuple(lines))
 
-    def __repr__(self) -> str:
-        rows = [f"Proved {self.scope}."]
-        for line, heading, summands in self._parts():
-            if line:
-                rows.append(f"{line.name!r}: " * bool(line.name) + line.statement.plain)
-            rows.append(heading)
-            terms = [_weight(x.weight).plain + x.term.plain for x in summands]
-            width = min(max(map(len, terms), default=0), 60)
-            rows += [
-                f"  {term:<{width}}  {'=' if x.vanishes else '≥'} 0  {x.why.plain}"
-                for term, x in zip(terms, summands, strict=True)
-            ]
-        return "\n".join(rows)
 
-    def _parts(self) -> Iterator[tuple[ProvedLine | None, str, Sequence[ProofTerm]]]:
-        """At the size that is shown: each line where it begins, a heading, and the sum."""
-        shown = min(common_sizes(self._lines), key=_distance_from_shown)
-        where = f"At {_describe([shown])}, the" if shown else "The"
-        for line in self._lines:
-            for summands, converse in line.cases[shown]:
-                if not summands:
-                    heading = "two sides are the same sum of entropies."
-                else:
-                    sides = "left side less the right" if converse else "right side less the left"
-                    heading = f"{sides} is the sum of"
-                yield None if converse else line, f"{where} {heading}", summands
+def text_of_proof(proof: Proof) -> str:
+    rows = [f"Proved {proof.scope}."]
+    for line, heading, summands in parts_of(proof):
+        if line:
+            rows.append((f"{line.name!r}: " if line.name else "") + line.statement.plain)
+        rows.append(heading)
+        terms = [weighted(x).plain for x in summands]
+        width = min(max(map(len, terms), default=0), 60)
+        rows += [
+            f"  {term:<{width}}  {'=' if x.vanishes else '≥'} 0  {x.why.plain}"
+            for term, x in zip(terms, summands, strict=True)
+        ]
+    return "\n".join(rows)
+
+
+def parts_of(proof: Proof) -> Iterator[tuple[ProvedLine | None, str, Sequence[ProofTerm]]]:
+    """At the size that is shown: each line where it begins, a heading, and the sum."""
+    shown = min(common_sizes(proof._lines), key=_distance_from_shown)
+    where = f"At {_describe([shown])}, the" if shown else "The"
+    for line in proof._lines:
+        for summands, converse in line.cases[shown]:
+            if not summands:
+                heading = "two sides are the same sum of entropies."
+            else:
+                sides = "left side less the right" if converse else "right side less the left"
+                heading = f"{sides} is the sum of"
+            yield None if converse else line, f"{where} {heading}", summands
 
 
 def displays(proof: Proof, most_rows: int) -> list[str]:
     """As LaTeX, in arrays that are short enough for a page."""
     rows = []
-    for line, heading, summands in proof._parts():
+    for line, heading, summands in parts_of(proof):
         rows += [line.statement.latex] if line else []
         rows.append(rf"\textrm{{{heading}}}")
-        for weight, term, vanishes, why in summands:
-            sign = "=" if vanishes else r"\geq"
-            rows.append(rf"\quad {_weight(weight).latex}{term.latex} {sign} 0 \qquad {why.latex}")
+        for x in summands:
+            sign = "=" if x.vanishes else r"\geq"
+            rows.append(rf"\quad {weighted(x).latex} {sign} 0 \qquad {x.why.latex}")
     pages = (" \\\\\n".join(rows[k : k + most_rows]) for k in range(0, len(rows), most_rows))
     return [f"\\begin{{array}}{{l}}\n{page}\n\\end{{array}}" for page in pages]
 
@@ -129,6 +132,11 @@ def common_sizes(lines: Sequence[ProvedLine]) -> list[Sizes]:
 def _distance_from_shown(sizes: Sizes) -> int:
     """With two levels, a proof is long enough one size lower."""
     return sum(abs(value - (SHOWN_SIZE + 1 - len(sizes))) for _, value in sizes)
+
+
+def weighted(summand: ProofTerm) -> Spelling:
+    weight, term = _weight(summand.weight), summand.term
+    return Spelling(weight.plain + term.plain, weight.latex + term.latex)
 
 
 def _weight(weight: Fraction) -> Spelling:

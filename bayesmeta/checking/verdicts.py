@@ -6,12 +6,13 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Any
+from typing import Any, Protocol
 
 from bayesmeta.checking.comparison import compare
 from bayesmeta.checking.evaluation import Evaluation, require_problem
 from bayesmeta.checking.leaves import Leaves, name_of, quantity_of, range_of
 from bayesmeta.checking.order import Comparison
+from bayesmeta.core.display import Displayed, Listing, Stated, listing
 from bayesmeta.core.errors import TooLarge, blaming
 from bayesmeta.core.figure import Figure
 from bayesmeta.core.problem import Problem, pinned_parameters, source_of
@@ -22,15 +23,23 @@ from bayesmeta.formula.readings.intervals import IntervalReading, interval
 from bayesmeta.formula.tree import Relation, Undefined, leaves, leaves_of, symbols, walk
 from bayesmeta.kinds.kind import ANY, kind_of
 from bayesmeta.theory.catalogue import Selection, select
-from bayesmeta.theory.claim import Claim, conditions, lines_of, missing_from, ranges_of
+from bayesmeta.theory.claim import (
+    Claim,
+    conditions,
+    lines_of,
+    missing_from,
+    ranges_of,
+    stated,
+    stated_steps,
+)
 from bayesmeta.theory.statements import ONLY_LINE
 
 _VERDICTS = {"below": "holds", "equal": "holds", "above": "violated", "open": "inconclusive"}
 _GRAVITY = ("not-applicable", "holds", "inconclusive", "violated")
 
 
-@dataclass(frozen=True)
-class Check:
+@dataclass(frozen=True, repr=False)
+class Check(Displayed):
     """A claim on one problem, as `check` gives it.
 
     Args:
@@ -60,26 +69,29 @@ class Check:
     certified: bool = False
     reason: str | None = None
     vacuous: bool = False
-    quantities: Mapping[str, Figure] = field(default_factory=dict, repr=False)
-    parameters: Mapping[str, Fraction] = field(default_factory=dict, repr=False)
-    steps: Mapping[str, Check] = field(default_factory=dict, repr=False)
+    quantities: Mapping[str, Figure] = field(default_factory=dict)
+    parameters: Mapping[str, Fraction] = field(default_factory=dict)
+    steps: Mapping[str, Check] = field(default_factory=dict)
+    _subject: Stated | None = field(default=None, compare=False)
 
 
-class _Table(dict[str, Check]):
-    """A dict of checks that reads as a table at the prompt."""
+_Table = Listing  # the name under which release 0.1 pickled the result of `check`
 
-    def __repr__(self) -> str:
-        def side(figure: Figure | None) -> str:
-            if figure is None or figure.confidence is None:
-                return "" if figure is None else f"{figure.value:.6g}"
-            return f"[{figure.low:.4g}, {figure.high:.4g}]"
 
-        rows = [("claim", "verdict", "left", "right", "")] + [
-            (id, c.verdict, side(c.lhs), side(c.rhs), c.reason or ("vacuous" if c.vacuous else ""))
-            for id, c in self.items()
-        ]
-        widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+class HasSubject(Protocol):
+    @property
+    def _subject(self) -> Stated | None: ...
+
+
+def subject_of(result: HasSubject) -> Stated | None:
+    """What a Check or a Verification is about, once it has been handed to the user."""
+    return result._subject
+
+
+def with_subject(check: Check, claim: Claim) -> Check:
+    lines = stated_steps(claim)
+    steps = {name: replace(step, _subject=lines[name]) for name, step in check.steps.items()}
+    return replace(check, steps=steps, _subject=stated(claim))
 
 
 def ratio(check: Check) -> float | None:
@@ -117,7 +129,8 @@ def check(problem: Problem, claims: Selection = "*", **sampling: Any) -> dict[st
     require_problem(problem)
     chosen = select(claims, kind=problem.kind)
     checks = Judge(problem, chosen, Sampling(**sampling)).all(certify=True)
-    return _Table({id: checks[id] for id in _tightest_first(chosen, checks)})
+    order = _tightest_first(chosen, checks)
+    return listing({id: with_subject(checks[id], chosen[id]) for id in order})
 
 
 class Judge:

@@ -24,6 +24,7 @@ from bayesmeta.checking.pools import (
     try_usual_problems,
 )
 from bayesmeta.checking.proving import Attempt
+from bayesmeta.core.display import listing
 from bayesmeta.core.errors import InputError
 from bayesmeta.core.problem import Problem, text_of
 from bayesmeta.core.sampling import MAX_SEED, require_integer
@@ -69,7 +70,8 @@ def verify(
         >>> {id: result.verdict for id, result in results.items()}
         {'ood.thm2': 'refuted', 'ood.thm2.repaired': 'survived'}
     """
-    return _warn(verify_claims(select(claims), problems, examples, search, seed, effort=effort))
+    results = verify_claims(select(claims), problems, examples, search, seed, effort=effort)
+    return listing(_warn(results))
 
 
 def _warn(results: dict[str, Verification]) -> dict[str, Verification]:

@@ -20,7 +20,7 @@ class Figure:
     """A value, and an interval that holds the truth. Every quantity is one.
 
     An exact figure's interval covers rounding. A sampled one's holds with its `confidence`.
-    `float(figure)` is its value.
+    `float(figure)` is its value, and so is what a format such as `:.3f` shows.
 
     Args:
         value: The result, or for a sampled figure an estimate inside the interval.
@@ -38,6 +38,8 @@ class Figure:
         >>> figure = bm.Figure(0.5, 0.4, 0.7, confidence=0.99)
         >>> float(figure), figure.low <= 0.6 <= figure.high
         (0.5, True)
+        >>> f"{figure:.3f}"
+        '0.500'
     """
 
     value: float
@@ -50,6 +52,9 @@ class Figure:
 
     def __float__(self) -> float:
         return self.value
+
+    def __format__(self, spec: str) -> str:
+        return format(self.value, spec) if spec else str(self)
 
 
 def within(value: float, error: float = 0.0) -> Figure:

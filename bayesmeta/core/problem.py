@@ -11,6 +11,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, Protocol
 
+from bayesmeta.core.display import Displayed
 from bayesmeta.core.errors import InputError, blaming
 from bayesmeta.core.files import is_problem_file, require_replaceable, write_atomically
 from bayesmeta.core.functions import KeptFunction, tabulated
@@ -31,7 +32,7 @@ class Reader(Protocol):
 
 
 @dataclass(frozen=True, repr=False)
-class Problem:
+class Problem(Displayed):
     """A validated problem, made by `load`.
 
     Its keys are attributes (`p.test`, `p.base.beta`), its numbers fractions and its tables
@@ -60,8 +61,8 @@ class Problem:
             raise AttributeError(name)
         return getattr(self._values, name)
 
-    def __repr__(self) -> str:
-        return f"<Problem {self._source or self.kind}>"
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._values]
 
     def replace(self, changes: Mapping[str, Any]) -> Problem:
         """A problem with some keys changed.

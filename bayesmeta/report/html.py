@@ -4,7 +4,6 @@ A user's own claims also get the report of `referee.py`.
 """
 
 import os
-import re
 import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -12,30 +11,30 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import jinja2
-from markupsafe import Markup, escape
-
 from bayesmeta.checking.conclusions import Verification, trials_of
 from bayesmeta.checking.verification import verify
+from bayesmeta.core.display import Stated
 from bayesmeta.core.errors import InputError
 from bayesmeta.core.files import require_folder, require_replaceable
-from bayesmeta.core.problem import text_of
 from bayesmeta.core.progress import track
-from bayesmeta.core.version import VERSION
-from bayesmeta.formula.readings.printed import plain
 from bayesmeta.formula.tree import Legend
 from bayesmeta.kinds import load
 from bayesmeta.report import documents, pictures, referee, wording
+from bayesmeta.report.formulas import Typesetter
 from bayesmeta.report.glossary import Value, legends_of, values_of
 from bayesmeta.report.outputs import is_counterexample, is_ours, require_outputs, write_outputs
+from bayesmeta.report.pages import templates
 from bayesmeta.report.saving import counterexample_text, slug
+from bayesmeta.report.scatter import Scatter, scatter
 from bayesmeta.studies.study import Replication, Study
 from bayesmeta.theory import catalogue
-from bayesmeta.theory.claim import Claim, formula_of, lines_of, notes_of, typeset
+from bayesmeta.theory.claim import Claim, formula_of, notes_of, stated_steps
 from bayesmeta.theory.scorecard import Paper, ScorecardRow
 
 PAGE, SUMMARY, DOCUMENT = "index.html", "summary.md", "verify.json"
 OWN = "Your claims"
+VERDICTS = ("refuted", "inconclusive", "survived", "proved")  # the worst first
+MOST_OPEN = 10  # in a longer report, the evidence on each claim of the catalogue is folded away
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Card:
     result: Verification
     path: Path | None
     command: str | None
-    plot: str | None
+    plot: Scatter | None
 
     @property
     def standing(self) -> str:
@@ -59,6 +58,10 @@ class Card:
     @property
     def notes(self) -> list[str]:
         return notes_of(self.claim)
+
+    @property
+    def is_argued(self) -> bool:
+        return any(paragraph.startswith("Proof.") for paragraph in self.notes)
 
     @property
     def plain(self) -> str:
@@ -79,10 +82,8 @@ class Card:
         return sum(trial.check.vacuous for trial in trials_of(self.result))
 
     @property
-    def steps(self) -> list[tuple[str, str, str]]:
-        """The name, LaTeX and plain text of each line, if the claim is in steps."""
-        lines = lines_of(self.claim).items()
-        return [(name, typeset(self.claim, line), plain(line)) for name, line in lines if name]
+    def steps(self) -> list[Stated]:
+        return list(stated_steps(self.claim).values())
 
     @property
     def glossary(self) -> list[Legend]:
@@ -184,11 +185,14 @@ def write_report(
         "studies": [study for study in studies if isinstance(study, Study)],
         "replications": [study for study in studies if isinstance(study, Replication)],
         "chains": _chains(cards),
-        "counts": Counter(map(wording.standing, results.values())),
+        "by_verdict": _by_verdict(cards),
         "surprises": [id for id, result in results.items() if result.verdict != result.expected],
         "seed": seed,
+        "pictures": pictures,
+        "typesetter": Typesetter(),
+        "is_short": len(cards) <= MOST_OPEN,
     }
-    pages = {folder / name: _templates().get_template(name) for name in (PAGE, SUMMARY)}
+    pages = {folder / name: templates().get_template(name) for name in (PAGE, SUMMARY)}
     write_outputs({path: template.render(content) for path, template in pages.items()})
 
 
@@ -198,7 +202,7 @@ def _card(
     own = [] if claim.id in catalogue.claims() else claim_files
     files = [word for file in own for word in ("--claims", str(file))]
     command = path and shlex.join(["bayesmeta", "check", str(path), *files, "--claim", claim.id])
-    return Card(claim, result, path, command, pictures.sides_picture(trials_of(result)))
+    return Card(claim, result, path, command, scatter(trials_of(result)))
 
 
 def _scorecards(cards: Mapping[str, Card]) -> dict[Paper, list[tuple[ScorecardRow, str]]]:
@@ -207,9 +211,14 @@ def _scorecards(cards: Mapping[str, Card]) -> dict[Paper, list[tuple[ScorecardRo
     for row in catalogue.scorecard():
         if all(claim.id in cards for claim in row.stated):
             verdicts = {cards[claim.id].standing for claim in row.stated}
-            verdict = min(verdicts, key=("refuted", "inconclusive", "survived", "proved").index)
+            verdict = min(verdicts, key=VERDICTS.index)
             papers.setdefault(row.paper, []).append((row, verdict))
     return papers
+
+
+def _by_verdict(cards: Mapping[str, Card]) -> dict[str, list[Card]]:
+    groups = {v: [card for card in cards.values() if card.standing == v] for v in VERDICTS}
+    return {verdict: found for verdict, found in groups.items() if found}
 
 
 def _sections(cards: Mapping[str, Card]) -> dict[str, list[Card]]:
@@ -228,23 +237,3 @@ def _chains(cards: Mapping[str, Card]) -> list[tuple[str, pictures.Diagnosis]]:
     kinds = dict.fromkeys(trial.problem.kind for trial in trials)
     worst = {k: pictures.worst_chains([t for t in trials if t.problem.kind == k]) for k in kinds}
     return [(kind, found) for kind, found in worst.items() if found]
-
-
-def _prose(text: str) -> Markup:
-    """Escaped text, with `code` in backticks and the subscripts of one-letter names, as in f_i."""
-    marked = re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text)))
-    subscript = r"(?<![\w.])([^\W\d_]\*?)_(?:\{([^{}<>]*)\}|(1:n|[^\W_](?![a-zA-Z\d])))"
-    return Markup(re.sub(subscript, r"\1<sub>\2\3</sub>", marked))
-
-
-def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("bayesmeta.report"),
-        autoescape=jinja2.select_autoescape(["html"]),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals.update(version=VERSION, wording=wording, pictures=pictures, text_of=text_of)
-    environment.filters.update(slug=slug, prose=_prose)
-    return environment

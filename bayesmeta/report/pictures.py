@@ -4,16 +4,12 @@ import base64
 import io
 import warnings
 from collections.abc import Sequence
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib import mathtext
-from matplotlib.font_manager import FontProperties
 
-from bayesmeta.checking.sweeps.running import column
 from bayesmeta.checking.trials import Trial
-from bayesmeta.core.chart import Chart, Panel, Series
+from bayesmeta.core.chart import Chart
 from bayesmeta.core.figure import Figure
 from bayesmeta.report import charts
 
@@ -30,43 +26,6 @@ def _address(content: bytes, media: str = "svg+xml") -> str:
 def picture(chart: Chart) -> str:
     with charts.styled({"svg.fonttype": "none"}):  # as text, which is far smaller
         return _address(charts.render(chart, "svg"))
-
-
-@cache
-def formula(latex: str, display: bool = False) -> str:
-    latex = latex.replace(r"\frac", r"\dfrac") if display else latex
-    buffer = io.BytesIO()
-    style = {"savefig.transparent": True, "svg.hashsalt": "bayesmeta"}
-    with charts.styled(style):
-        font = FontProperties(size=14, math_fontfamily="cm")
-        mathtext.math_to_image(f"${latex}$", buffer, font, format="svg")
-    return _address(buffer.getvalue())
-
-
-def sides_picture(trials: Sequence[Trial]) -> str | None:
-    """Left side against right, over the problems on which both are finite."""
-    series, plotted = [], []
-    for verdict in ("holds", "inconclusive", "violated"):
-        checks = [trial.check for trial in trials if trial.check.verdict == verdict]
-        x, y = column(check.rhs for check in checks), column(check.lhs for check in checks)
-        finite = np.isfinite(x) & np.isfinite(y)
-        if not finite.any():
-            continue
-        sampled = any(check.lhs and check.lhs.confidence for check in checks)
-        ends = ("low", "high") if sampled else ()
-        bars = [column((check.lhs for check in checks), end)[finite] for end in ends]
-        style = "crosses" if verdict == "violated" else "points"
-        series.append(
-            Series(f"{verdict} ({finite.sum()})", x[finite], y[finite], *bars, style=style)
-        )
-        plotted += [*x[finite], *y[finite]]
-    if not series:
-        return None
-    diagonal = np.linspace(min(plotted), max(plotted), 13)  # too many points to get markers
-    scale = "symlog" if max(map(abs, diagonal)) > 5 else "linear"
-    equal = Series("equality", diagonal, diagonal)
-    panel = Panel("right side", "left side", [equal, *series], xscale=scale, yscale=scale)
-    return picture(Chart("sides", [panel]))
 
 
 def worst_chains(trials: Sequence[Trial]) -> Diagnosis | None:

@@ -10,7 +10,7 @@ from bayesmeta.checking.sweeps.charts import NAME, sweep_chart
 from bayesmeta.checking.sweeps.points import Point
 from bayesmeta.checking.sweeps.running import ENDS, Sweep, column
 from bayesmeta.core.figure import Figure
-from bayesmeta.report import charts, documents, terminal, wording
+from bayesmeta.report import charts, documents, tables, terminal, wording
 
 SHOWN = 6  # quantities in the terminal, when there is no claim
 
@@ -86,12 +86,12 @@ def show_sweep(result: Sweep) -> None:
                 note = "; ".join(filter(None, [wording.parameters(check), note]))
                 sides = wording.amount(check.lhs), wording.amount(check.rhs)
                 rows.append([*setting, id, check.verdict, *sides, note])
-        terminal.table([*result.grid, "claim", "verdict", "left", "right", ""], rows)
+        terminal.show(tables.table([*result.grid, "claim", "verdict", "left", "right", ""], rows))
         return
     names = result.names[:SHOWN]
     rows = [
         [*setting, *(wording.amount(point.quantities.get(name)) for name in names), remark(point)]
         for setting, point in zip(settings, result.points, strict=True)
     ]
-    terminal.table([*result.grid, *names, ""], rows)
+    terminal.show(tables.table([*result.grid, *names, ""], rows))
     print("\nInformation is in nats. --json and --out give every quantity.")

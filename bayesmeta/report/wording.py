@@ -80,6 +80,13 @@ def basis(check: Check) -> str:
     return f"sampled, at {percent(1 - sum(risks))}" if risks else "in floats"
 
 
+def remarks(check: Check) -> str:
+    """`certified; delta = 0.05; for every delta`."""
+    decided = check.verdict in ("holds", "violated")
+    notes = [decided and basis(check), check.vacuous and "vacuous", parameters(check), check.reason]
+    return "; ".join(str(note) for note in notes if note)
+
+
 def percent(confidence: float) -> str:
     """Rounded down, so that it never claims more."""
     places = max(1, math.ceil(-math.log10(1 - confidence) - 1e-9) - 1)

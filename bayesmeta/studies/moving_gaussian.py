@@ -6,7 +6,7 @@ is reproduced if the 99% intervals meet the criterion. Detectors are compared on
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -95,6 +95,13 @@ def _text(values: Floats) -> str:
     return f"{mean.value:,.{places}f} ± {margin:,.{places}f}"
 
 
+def _offset(differences: Floats) -> str:
+    """`0.19 ± 0.05 lower`."""
+    if differences.mean() < 0:
+        return f"{_text(-differences)} lower"
+    return f"{_text(differences)} higher"
+
+
 def _exceeds(larger: Floats | float, smaller: Floats | float) -> bool:
     """Whether the interval of the difference, paired by run, lies above 0."""
     return _mean(np.subtract(larger, smaller)).low > 0
@@ -135,8 +142,8 @@ def _window_suffices(study: Variants) -> Finding:
     return Finding(
         "A window of 10 does about as well as the oracle when changes are not frequent (Figure 7).",
         _exceeds(1.1 * oracle, window),
-        f"At p = {USUAL_P} the window's test loss minus the oracle's is {_text(window - oracle)}. "
-        "The finding requires the window's to be at most 10% above the oracle's.",
+        f"At p = {USUAL_P} the window's test loss is {_offset(window - oracle)} than the "
+        "oracle's. The finding would fail if it were more than 10% higher.",
     )
 
 
@@ -146,8 +153,8 @@ def _bocd_is_late(study: Variants) -> Finding:
         "BOCD flags changes late, and misses more than it invents (Figure 7).",
         _exceeds(changes, flags) and _exceeds(flags / 2, hits),
         f"At p = {USUAL_P} a run has {_text(changes)} changes and {_text(flags)} flags, of which "
-        f"{_text(hits)} fall on the task that moved. The finding requires fewer flags than "
-        "changes, and fewer than half of the flags to be on time.",
+        f"{_text(hits)} fall on the task that moved. The finding would fail if there were "
+        "as many flags as changes, or if half of the flags were on time.",
     )
 
 
@@ -159,11 +166,11 @@ def _static_bound_is_larger(study: Variants) -> Finding:
     return Finding(
         "The static AER bound is much larger than the dynamic one (Figure 3).",
         _exceeds(static, 2 * dynamic),
-        f"With the oracle the two bounds, in thousands, are {_text(static / 1000)} and "
-        f"{_text(dynamic / 1000)} at p = {USUAL_P}, where the AER is "
-        f"{_text(study.values('aer', 'oracle'))}, and {_text(often_static / 1000)} and "
-        f"{_text(often_dynamic / 1000)} at p = 0.2. The finding requires the static bound to be "
-        f"over twice the dynamic one at p = {USUAL_P}.",
+        f"With the oracle at p = {USUAL_P}, the static bound is {_text(static / 1000)} thousand "
+        f"and the dynamic one {_text(dynamic / 1000)} thousand. The finding needs the first to be "
+        f"over twice the second. At p = 0.2 they are {_text(often_static / 1000)} and "
+        f"{_text(often_dynamic / 1000)} thousand. The average excess risk that they bound is "
+        f"{_text(study.values('aer', 'oracle'))} at p = {USUAL_P}.",
     )
 
 
@@ -185,7 +192,7 @@ def _dynamic_bound_follows(study: Variants) -> Finding:
         _exceeds(dynamic, 1 / 2) and _exceeds(1 / 2, static),
         f"With the oracle at p = {USUAL_P}, a run's mean test loss so far has a correlation of "
         f"{_text(dynamic)} with its dynamic bound, and {_text(static)} with its static bound. The "
-        "finding requires the first to be above 0.5, and the second below.",
+        "finding would fail if the first were below 0.5, or the second above it.",
     )
 
 
@@ -200,8 +207,8 @@ def _leads(study: Variants, overlap: str) -> dict[float, Floats]:
     return {p: window[p] - oracle[p] for p in CHANCES if p < 0.1}
 
 
-def _at_each(values: Mapping[float, Floats]) -> str:
-    return " and ".join(f"{_text(runs)} at p = {p}" for p, runs in values.items())
+def _at_each(values: Mapping[float, Floats], write: Callable[[Floats], str]) -> str:
+    return " and ".join(f"{write(runs)} at p = {p}" for p, runs in values.items())
 
 
 def _oracle_leads(study: Variants) -> Finding:
@@ -213,8 +220,9 @@ def _oracle_leads(study: Variants) -> Finding:
     return Finding(
         "For p < 0.1 the oracle beats a window of 1/p (Figure 8).",
         all(_exceeds(lead, 0) for lead in (*much.values(), *little.values())),
-        f"The window's test loss minus the oracle's is {_at_each(much)} where environments overlap "
-        f"much, and {_at_each(little)} where they overlap little; all four must be positive.",
+        "Where the environments overlap much, the window's test loss against the oracle's is "
+        f"{_at_each(much, _offset)}. Where they overlap little, it is {_at_each(little, _offset)}. "
+        "The finding needs it to be clearly higher in all four cases.",
         Chart("dcml-overlap", [panel(overlap) for overlap in OVERLAPS], columns=2),
     )
 
@@ -225,7 +233,8 @@ def _lead_grows(study: Variants) -> Finding:
     return Finding(
         "The oracle's lead over the window grows when environments overlap less (Figure 8).",
         all(_exceeds(more, 0) for more in growth.values()),
-        f"From much overlap to little, the lead in test loss grows by {_at_each(growth)}.",
+        "When the environments overlap little instead of much, the oracle's lead in test loss "
+        f"grows by {_at_each(growth, _text)}.",
     )
 
 
@@ -237,6 +246,7 @@ def _overlap_helps(study: Variants) -> Finding:
     return Finding(
         "Environments that overlap more give a smaller test loss (Remark E.2).",
         len(shown) == len(CHANCES),
-        f"With the oracle the intervals show it at {len(shown)} of {len(CHANCES)} values of p: the "
-        f"test loss with little overlap minus that with much is {_at_each(ends)}.",
+        f"With the oracle, less overlap makes the test loss {_at_each(ends, _offset)}. The finding "
+        f"needs it to be clearly higher at all {len(CHANCES)} values of p, and it is at "
+        f"{len(shown)}.",
     )

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from bayesmeta.core.display import listing
 from bayesmeta.core.errors import InputError, blaming, nearest
 from bayesmeta.core.sources import run_python
 from bayesmeta.theory.claim import Claim, essence, recording_claims
@@ -60,7 +61,7 @@ def claims(pattern: str = "*") -> dict[str, Claim]:
         >>> bm.claims()["ood.thm1"].expected
         'refuted'
     """
-    return select(pattern)
+    return listing(select(pattern))
 
 
 def scorecard() -> list[ScorecardRow]:

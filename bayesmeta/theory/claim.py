@@ -5,9 +5,10 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
+from bayesmeta.core.display import Displayed, Stated
 from bayesmeta.core.errors import InputError, blaming, nearest
 from bayesmeta.core.numbers import written
 from bayesmeta.core.problem import Problem, pinned_parameters
@@ -30,8 +31,8 @@ from bayesmeta.theory.statements import (
 EXPECTATIONS = ("survived", "refuted", "inconclusive")
 
 
-@dataclass(frozen=True, eq=False)
-class Claim:
+@dataclass(frozen=True, eq=False, repr=False)
+class Claim(Displayed):
     """What `@claim` makes of a function.
 
     Args:
@@ -54,13 +55,13 @@ class Claim:
     statement: str
     source: str
     expected: str
-    assumes: Mapping[str, Assumption] = field(repr=False)
-    _lines: Mapping[str, Relation] = field(repr=False)
-    _notes: str = field(repr=False)
-    _trial_kinds: tuple[str, ...] = field(repr=False)
-    _ranges: Mapping[str, OpenRange] = field(repr=False)
-    _variables: tuple[str, ...] = field(repr=False)  # the names that it uses, beside quantities
-    _declarations: Declarations = field(repr=False)
+    assumes: Mapping[str, Assumption]
+    _lines: Mapping[str, Relation]
+    _notes: str
+    _trial_kinds: tuple[str, ...]
+    _ranges: Mapping[str, OpenRange]
+    _variables: tuple[str, ...]  # the names that it uses, beside quantities
+    _declarations: Declarations
 
 
 Statement = Callable[[Symbols], Term | Mapping[str, Term]]
@@ -201,6 +202,19 @@ def formula_of(claim: Claim) -> str:
     return _write(
         Plain(among=claim._lines.values()), claim._lines, claim._ranges, claim._declarations
     )
+
+
+def stated(claim: Claim) -> Stated:
+    return Stated(claim.id, formula_of(claim), claim.statement)
+
+
+def stated_steps(claim: Claim) -> dict[str, Stated]:
+    """Each line by its name, if the claim is in steps."""
+    return {
+        name: Stated(name, formula_of(with_line(claim, line)), typeset(claim, line))
+        for name, line in claim._lines.items()
+        if name != ONLY_LINE
+    }
 
 
 def typeset(claim: Claim, part: Term, kind: str | None = None) -> str:

@@ -278,39 +278,44 @@ SCORECARD = (
         DCML,
         "Our reconstruction of Theorems B.3, B.4 and B.6",
         (b3_gibbs, b4_sgd, b6_rlm),
-        "The excess risks of Gibbs, SGD and regularised loss minimisation, on a ball: on all of "
-        "R^d no loss meets the assumptions of Theorem 3.1.",
+        "These bound the excess risk of Gibbs, SGD and regularised loss minimisation. We check "
+        "them on a ball, because no loss on all of R^d meets the assumptions of Theorem 3.1.",
     ),
     ScorecardRow(
         DCML,
         "Our reconstruction of Theorem B.5",
         (b5_sgld,),
-        "The bound for SGLD needs the loss in [0, 1] of the paper's section 3. Our reconstruction "
-        "is refuted under the reading that drops it.",
+        "The bound for SGLD needs a loss in [0, 1], which the paper assumes in its section 3. "
+        "Our reconstruction is refuted under the reading that drops this assumption.",
         steps=(b5_unbounded,),
     ),
     ScorecardRow(
         DCML,
         "Our reconstruction of Theorem 3.1",
         (thm31_gibbs, thm31_sgd, thm31_sgld, thm31_rlm),
-        "Equation (1) needs the quadratic growth of the risk. Our reconstruction is refuted under "
-        "the reading that takes the growth of each sample's loss.",
+        "Equation (1) needs the risk itself to grow quadratically. Our reconstruction is refuted "
+        "under the reading that asks this only of each sample's loss.",
         steps=(thm31_per_sample,),
     ),
     ScorecardRow(
-        DCML, "Our reconstruction of Lemma B.9", (b9_convex,), "The cost is convex in (β′, φ)."
+        DCML,
+        "Our reconstruction of Lemma B.9",
+        (b9_convex,),
+        "The cost that DCML descends on is convex in its meta-parameters (β′, φ).",
     ),
     ScorecardRow(
         DCML,
         "Our reconstruction of Theorems C.1 and 5.1",
         (c1_replay, thm51_replay, thm51_any_rate),
-        "Their rates need hindsight, so they are checked on a replay of each run. A regret bound "
-        "for any rates covers the run itself.",
+        "The learning rates of these theorems are known only once a run has ended, so we check "
+        "them on a replay of each run. A further regret bound, which holds for any rates, covers "
+        "the run itself.",
     ),
     ScorecardRow(
         DCML,
         "Our reconstruction of Theorems 6.1 and 6.2",
         (thm61_replay, thm62_replay),
-        "Theorem 5.1 with equal slots. The constants are checked; no instance can test a rate.",
+        "These are Theorem 5.1 for slots of equal length. We check their constants. No single "
+        "problem can test an asymptotic rate.",
     ),
 )

@@ -74,8 +74,9 @@ SCORECARD = (
         OOD,
         "Theorem 5",
         (thm5,),
-        "It is true, and needs no E2. Eq. 7 of its proof fails if the tasks share their noise, as "
-        "printed, and stands if they do not. After a few steps the bound is vacuous.",
+        "The theorem is true, even without its term E2, but the bound is vacuous after a few "
+        "steps. Equation 7 of its proof is false if all tasks get the same noise, as printed. It "
+        "is true if each gets its own.",
         steps=(eq7,),
         repaired=thm5_repaired,
     ),

@@ -115,9 +115,9 @@ def eq4(q: Symbols) -> Term:
 
 @claim("ood.eq4.inexact", kind="rl", source=OURS, expected="refuted")
 def eq4_inexact(q: Symbols) -> Term:
-    """Equation 4 needs its assumption of an exact maximiser.
+    """Equation 4 without its assumption of an exact maximiser.
 
-    This is not a claim of the paper.
+    This is not a claim of the paper. It shows that the assumption is needed.
     """
     return q.suboptimality <= q.gap - q.gap_best
 
@@ -231,7 +231,8 @@ SCORECARD = (
         OOD,
         "Theorem 3",
         (thm3,),
-        "Term (2) of the proof is not the population return, but a sharper bound can be proved.",
+        "The theorem is true, but one step of its proof fails: Term (2) is not the population "
+        "return. Another proof gives a sharper bound.",
         steps=(thm3_step_term2,),
         repaired=thm3_sharp,
     ),
@@ -239,14 +240,16 @@ SCORECARD = (
         OOD,
         "Theorem 4",
         (thm4,),
-        "It stands as its proof reads it, and fails with the information averaged over S.",
+        "The theorem is true if the information is taken at each super-sample, as in its proof. "
+        "It is false if the information is first averaged over super-samples.",
         steps=(thm4_averaged,),
     ),
     ScorecardRow(
         OOD,
         "Equation 4",
         (eq4,),
-        "A regret term extends it from exact maximisers to any meta-learner.",
+        "The equation needs a meta-learner that maximises exactly. With a term for its regret "
+        "added, it holds for any meta-learner.",
         repaired=eq4_general,
         minor=True,
     ),
@@ -254,7 +257,8 @@ SCORECARD = (
         OOD,
         "Offline bound",
         (offline,),
-        "A task's samples share an MDP, so 1/m is too fast; and the range gives H⁴, not H².",
+        "The bound falls as 1/√m, but the samples of a task share one MDP, so the gap need not "
+        "fall at all. The range of the loss also puts H⁴ under the root, where the paper has H².",
         repaired=offline_repaired,
         minor=True,
     ),
@@ -262,7 +266,8 @@ SCORECARD = (
         OOD,
         "Equation 5",
         (eq5,),
-        "The gap has the wrong sign, so the bound is undefined when a learner overfits.",
+        "The gap under the root has the wrong sign. When a learner overfits that gap is "
+        "negative, and the bound is undefined. Wherever it is defined, it holds.",
         steps=(eq5_clipped,),
         repaired=eq5_repaired,
         minor=True,

@@ -230,31 +230,46 @@ def thm1_repaired_tasks(q: Symbols) -> Term:
 
 @_ood("thm1.control-drop-m", CONTROL, "refuted")
 def thm1_drop_m(q: Symbols) -> Term:
-    """Dropping the 1/m is not enough: Term (2) is still wrong."""
+    """Theorem 1 without its 1/m.
+
+    Dropping the 1/m is not enough: Term (2) is still wrong.
+    """
     return abs(q.gap) <= r(q, q.mi_joint / q.n + q.kl_data)
 
 
 @_ood("thm1.control-train-mi", CONTROL, "refuted")
 def thm1_train_mi(q: Symbols) -> Term:
-    """The task-level information must be that on test tasks."""
+    """Theorem 1's repair, with the task-level information taken on training tasks.
+
+    The task-level information must be that on test tasks.
+    """
     return abs(q.gap) <= r(q, q.mi_meta / q.n + q.kl_data) + r(q, q.mi_task / q.m)
 
 
 @_ood("thm1.control-kl-over-m", CONTROL, "refuted")
 def thm1_kl_over_m(q: Symbols) -> Term:
-    """The shift cannot be divided by m."""
+    """Theorem 1's repair, with the shift divided by m.
+
+    The shift cannot be divided by m.
+    """
     return abs(q.gap) <= r(q, q.mi_meta / q.n + q.kl_data / q.m) + r(q, q.mi_task_fresh / q.m)
 
 
 @_ood("thm1.control-meta-over-m", CONTROL, "refuted")
 def thm1_meta_over_m(q: Symbols) -> Term:
-    """The meta-learner's information cannot be divided by m."""
+    """Theorem 1's repair, with the meta-learner's information divided by m.
+
+    The meta-learner's information cannot be divided by m.
+    """
     return abs(q.gap) <= r(q, q.mi_meta / (q.n * q.m) + q.kl_data) + r(q, q.mi_task_fresh / q.m)
 
 
 @_ood("thm1.control-one-root", CONTROL, "refuted")
 def thm1_one_root(q: Symbols) -> Term:
-    """The two levels cannot share one root."""
+    """Theorem 1's repair, with both levels under one root.
+
+    The two levels cannot share one root.
+    """
     return abs(q.gap) <= r(q, q.mi_meta / q.n + q.kl_data + q.mi_task_fresh / q.m)
 
 
@@ -298,13 +313,19 @@ def thm2_repaired(q: Symbols) -> Term:
 
 @_ood("thm2.control-drop-m", CONTROL, "refuted")
 def thm2_drop_m(q: Symbols) -> Term:
-    """Dropping the 1/m is not enough: the range is still twice as wide."""
+    """Theorem 2 without its 1/m.
+
+    Dropping the 1/m is not enough: the range is still twice as wide.
+    """
     return abs(q.gap_subtask) <= q.sigma * q.cmi_subtask
 
 
 @_ood("thm2.control-keep-m", CONTROL, "refuted")
 def thm2_keep_m(q: Symbols) -> Term:
-    """Doubling the constant is not enough: nothing averages over m."""
+    """Theorem 2 with its constant doubled.
+
+    Doubling the constant is not enough: nothing averages over m.
+    """
     return abs(q.gap_subtask) <= 2 * q.sigma * q.cmi_subtask / np.sqrt(q.m)
 
 
@@ -350,8 +371,9 @@ SCORECARD = (
         OOD,
         "Theorem 1",
         (thm1,),
-        "Term (2) of the proof is not the population risk, and Term (3) treats the samples of one "
-        "task as independent.",
+        "Two steps of the proof fail. Term (2) is taken for the population risk, but its "
+        "hypothesis was never adapted to the test task. Term (3) treats the samples of a task as "
+        "independent, although they share that task.",
         steps=(step_term2, step_term3),
         repaired=thm1_repaired,
     ),
@@ -359,15 +381,16 @@ SCORECARD = (
         OOD,
         "Theorem 2",
         (thm2,),
-        "Given the super-sample nothing averages over m, and f_i has twice the range that the "
-        "log-moment step allows.",
+        "The bound falls with m, but once the super-sample is fixed there is no average over m "
+        "samples left to concentrate. The proof also takes the range of f_i to be half of what "
+        "it is.",
         repaired=thm2_repaired,
     ),
     ScorecardRow(
         OOD,
         "Lemmas 6 to 9",
         (lemma6, lemma7, lemma8, lemma9),
-        "One instance of each is checked.",
+        "These are general facts that the proofs use. We check one instance of each.",
         minor=True,
     ),
 )

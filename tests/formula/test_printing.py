@@ -9,7 +9,7 @@ import bayesmeta as bm
 from bayesmeta.formula.learner_names import SPELLINGS, TASK_LEGENDS
 from bayesmeta.formula.operators import LEGENDS
 from bayesmeta.notation import KL, E, H, I, Pr, draw, greatest, least, mean, total, where
-from bayesmeta.report.pictures import formula
+from bayesmeta.report.formulas import image
 from bayesmeta.theory.claim import formula_of
 
 
@@ -52,7 +52,7 @@ CASES = [
 def test_a_term_is_typeset_unambiguously(left, expected):
     statement = bm.claim("mine", kind="learning")(lambda q: left(q) <= 7).statement
     assert bare(statement) == expected + r"\leq7"
-    assert formula(statement, display=True)
+    assert "data:image" in image(statement, "", display=True)
 
 
 def test_a_parameter_is_told_from_a_variable_and_an_index_with_its_letter():
@@ -86,4 +86,4 @@ def test_a_sum_among_the_quantities_swallows_no_factor():
 def test_every_symbol_of_the_glossary_renders():
     symbols = [legend.symbol for legend in (*LEGENDS.values(), *TASK_LEGENDS.values())]
     symbols += [symbol for spelling in SPELLINGS.values() for symbol in spelling[:2] if symbol]
-    assert all(map(formula, symbols))
+    assert all("data:image" in image(symbol, "") for symbol in symbols)

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 import bayesmeta as bm
 from bayesmeta.checking.generation import problems_of
 from bayesmeta.notation import UNIT_LOSS, E, H, I, mean
-from bayesmeta.report import pictures
+from bayesmeta.report.formulas import image
 from bayesmeta.theory.claim import formula_of, kind_for
 
 INGLETON = Path(__file__).parents[1] / "data/notation/witnesses/ingleton.toml"
@@ -62,7 +62,7 @@ def test_the_statement_says_which_laws_it_is_for():
     laws = "P(θ)·P(Y')·P(Z_1 | Y', θ)·P(F | θ, Z_1) with H(F | θ, Z_1) = 0"
     assert formula_of(mixed).endswith(f", for any {laws}")
     assert r"\forall\, P_{\theta}\,P_{Y'}" in mixed.statement
-    assert pictures.formula(mixed.statement).startswith("data:image")
+    assert "data:image" in image(mixed.statement, "")
 
 
 def test_the_witness_violates_ingletons_inequality():

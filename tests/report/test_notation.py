@@ -36,7 +36,7 @@ def test_a_card_shows_each_step_and_explains_each_symbol(tmp_path):
     page = (tmp_path / "index.html").read_text()
     assert MARKUP not in page and "<td>&lt;i&gt;$x^$ &amp; 50% \\bad</td>" in page
     assert "0.5 ≤ 0.693147" in page and "1 &gt; 0.25 at my_c = 0.25" in page
-    assert "true minus training risk" in page and 'alt="Pr(gen &gt; 0)"' in page
+    assert "true minus training risk" in page and 'aria-label="Pr(gen &gt; 0)"' in page
 
 
 def test_the_json_of_a_claim_has_its_ranges_and_steps():

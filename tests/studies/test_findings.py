@@ -34,9 +34,9 @@ def about():
 @pytest.mark.parametrize(("words", "reproduced", "mean", "margin"), PINNED)
 def test_a_finding_is_as_the_first_release_found_it(about, words, reproduced, mean, margin):
     finding = about(words)
-    figure = re.search(r"(-?[\d.]+) ± ([\d.]*\d)", finding.evidence.replace(",", ""))
+    figure = re.search(r"(-?[\d.]+) ± ([\d.]*\d)( lower)?", finding.evidence.replace(",", ""))
     assert finding.reproduced == reproduced
-    assert float(figure[1]) == pytest.approx(mean, abs=margin)
+    assert float(figure[1]) * (-1 if figure[3] else 1) == pytest.approx(mean, abs=margin)
     assert float(figure[2]) == pytest.approx(margin, rel=0.25)
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import bayesmeta as bm
 from bayesmeta.kinds import NAMES, kind_named
-from bayesmeta.report.pictures import formula
+from bayesmeta.report.formulas import image
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_the_catalogue():
 def test_every_statement_and_symbol_renders():
     symbols = {q.symbol for kind in NAMES for q in kind_named(kind).quantities.values()}
     for text in symbols | {claim.statement for claim in bm.claims().values()}:
-        assert formula(text).startswith("data:image/svg+xml")
+        assert "data:image" in image(text, "")
 
 
 @pytest.mark.parametrize(
