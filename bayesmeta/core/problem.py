@@ -206,7 +206,8 @@ def text_of(problem: Problem) -> str:
         if isinstance(value, tuple):
             return tuple(map(named, value))
         plain = isinstance(value, int | float | Fraction | str)
-        return value if plain else f"<{getattr(value, '__name__', type(value).__name__)}>"
+        name = getattr(value, "__name__", type(value).__name__)
+        return value if plain else f"<{name.strip('<>')}>"
 
     return _document({key: named(value) for key, value in problem._given.items()})
 

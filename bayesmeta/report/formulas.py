@@ -1,6 +1,7 @@
 """Formulas as SVG, so that they need no script, no font and no network."""
 
 import base64
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
@@ -42,13 +43,29 @@ def _outline(path: Path) -> str:
     )
 
 
+def _for_matplotlib(latex: str) -> str:
+    """Matplotlib shrinks a \\left bracket to short contents, until E[|x|] looks like a norm. So a
+    pair grows only around something tall."""
+    pieces, opened = re.split(r"(\\left|\\right)(?![a-z])", latex), []
+    for place, piece in enumerate(pieces):
+        if piece == r"\left":
+            opened.append(place)
+        elif piece == r"\right":
+            first = opened.pop()
+            if not re.search(r"\\(d?frac|sum|sqrt|min_|max_)", "".join(pieces[first:place])):
+                pieces[first] = pieces[place] = ""
+    return "".join(pieces).replace(r"\setminus", r"\backslash")  # its own is a speck
+
+
 @lru_cache(maxsize=4096)
 def _draw(latex: str) -> Drawing | None:
     """None if the formula is nested too deeply for Matplotlib's parser."""
     font = FontProperties(math_fontfamily="cm")
     try:
         with charts.styled({}):  # for its lock: the parser is shared
-            placed, shapes, bars = TextToPath().get_glyphs_mathtext(font, f"${latex}$")
+            placed, shapes, bars = TextToPath().get_glyphs_mathtext(
+                font, f"${_for_matplotlib(latex)}$"
+            )
     except (RecursionError, ValueError):
         return None
     paths = {id: Path(*shape) for id, shape in shapes.items() if len(shape[0])}

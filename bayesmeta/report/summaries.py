@@ -38,7 +38,7 @@ class Summary:
 
 
 def of_claim(claim: Claim) -> Summary:
-    sentences = [*notes_of(claim)[:1], f"It is about {' or '.join(claim.kinds)} problems."]
+    sentences = [*notes_of(claim)[:1], f"It is about problems of kind {' or '.join(claim.kinds)}."]
     if claim.assumes:
         sentences.append(f"It assumes {' and '.join(claim.assumes)}.")
     if claim.source:
