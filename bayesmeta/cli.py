@@ -15,11 +15,11 @@ import typer
 from bayesmeta.checking import constants, experiments, proving, verdicts
 from bayesmeta.checking.conclusions import Verification
 from bayesmeta.checking.evaluation import Evaluation, compute
-from bayesmeta.checking.parallel import workers
 from bayesmeta.checking.proof import Proof
 from bayesmeta.checking.verification import verify_claims
 from bayesmeta.core.errors import InputError
 from bayesmeta.core.files import cache_folder, require_folder
+from bayesmeta.core.parallel import workers
 from bayesmeta.core.sampling import Sampling
 from bayesmeta.core.sources import keeping_working_folder
 from bayesmeta.core.version import VERSION

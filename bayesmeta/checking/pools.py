@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesmeta.checking import generation
-from bayesmeta.checking.parallel import run_jobs
 from bayesmeta.checking.trials import Trial, judge_problem
 from bayesmeta.checking.verdicts import Judge
+from bayesmeta.core.parallel import run_jobs
 from bayesmeta.core.problem import Problem
 from bayesmeta.core.progress import track
 from bayesmeta.core.sampling import Sampling

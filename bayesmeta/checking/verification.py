@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, cast
 from bayesmeta.checking import generation
 from bayesmeta.checking.conclusions import Latitude, Verification, conclude, trials_of
 from bayesmeta.checking.evaluation import require_problem
-from bayesmeta.checking.parallel import run_jobs
 from bayesmeta.checking.pools import (
     MIN_DECIDED,
     Assignment,
@@ -26,6 +25,7 @@ from bayesmeta.checking.pools import (
 from bayesmeta.checking.proving import Attempt
 from bayesmeta.core.display import listing
 from bayesmeta.core.errors import InputError
+from bayesmeta.core.parallel import run_jobs
 from bayesmeta.core.problem import Problem, text_of
 from bayesmeta.core.sampling import MAX_SEED, require_integer
 from bayesmeta.kinds import kind_named

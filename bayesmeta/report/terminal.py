@@ -2,9 +2,8 @@
 
 import sys
 import textwrap
-import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from rich import box
@@ -16,7 +15,7 @@ from bayesmeta.checking.conclusions import Verification
 from bayesmeta.checking.proof import Proof
 from bayesmeta.checking.verdicts import Check
 from bayesmeta.core.figure import Figure
-from bayesmeta.core.progress import listening
+from bayesmeta.core.progress import showing
 from bayesmeta.kinds.kind import Quantity
 from bayesmeta.report import summaries, tables, wording
 from bayesmeta.report.streams import tell
@@ -32,7 +31,6 @@ COLOURS = {
     "inconclusive": "yellow",
     "not-applicable": "dim",
 }
-QUIET_SECONDS = 10  # between lines of progress, where they cannot be redrawn
 
 
 def show(table: tables.TextTable) -> None:
@@ -101,26 +99,6 @@ def show_written(paths: Sequence[Path]) -> None:
         print(f"\nWrote {', '.join(map(str, paths))}")
 
 
-@contextmanager
-def progress() -> Iterator[None]:
+def progress() -> AbstractContextManager[None]:
     """Show the loops that are running, on standard error, once the work proves to be long."""
-    running: dict[str, str] = {}
-    live, shown, last = sys.stderr.isatty(), False, time.monotonic()
-
-    def announce(label: str, done: int, total: int) -> None:
-        nonlocal shown, last
-        running[label] = f"{label} {done}/{total}"
-        if done >= total:
-            del running[label]
-        if running and time.monotonic() - last >= (0.5 if live else QUIET_SECONDS):
-            line = " › ".join(running.values())
-            line = f"\r\033[K{line[: Console(stderr=True).width - 1]}" if live else f"{line}\n"
-            tell(line, end="")
-            shown, last = True, time.monotonic()
-
-    try:
-        with listening(announce):
-            yield
-    finally:
-        if live and shown:
-            tell("\r\033[K", end="")
+    return showing(lambda text: tell(text, end=""))

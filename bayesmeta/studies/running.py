@@ -4,7 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from functools import partial
 
-from bayesmeta.checking.parallel import run_jobs
+from bayesmeta.core.parallel import run_jobs
 from bayesmeta.studies import moving_gaussian, ood, single_task
 from bayesmeta.studies.study import Replication, Study
 

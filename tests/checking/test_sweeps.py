@@ -16,10 +16,10 @@ import pytest
 from matplotlib.figure import Figure
 
 import bayesmeta as bm
-from bayesmeta.checking.parallel import DIED, run_jobs, workers
 from bayesmeta.checking.sweeps import journal, running
 from bayesmeta.checking.sweeps.charts import sweep_chart
 from bayesmeta.checking.sweeps.grids import parse_grid
+from bayesmeta.core.parallel import DIED, run_jobs, workers
 from bayesmeta.core.sampling import Sampling
 from bayesmeta.theory.catalogue import CASES
 
@@ -227,7 +227,7 @@ problem = coins.replace({{"loss": lambda w, z: scaling.scaled(SETTINGS.weight * 
 def test_workers_end_with_the_command(tmp_path, ending):
     (tmp_path / "long.py").write_text("""
 import os, signal, time
-from bayesmeta.checking.parallel import run_jobs, workers
+from bayesmeta.core.parallel import run_jobs, workers
 def job():
     os.write(1, b"x")
     time.sleep(40)

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesmeta.checking.evaluation import require_problem
-from bayesmeta.checking.parallel import run_jobs
 from bayesmeta.checking.sweeps import grids
 from bayesmeta.checking.sweeps.grids import Grid
 from bayesmeta.checking.sweeps.journal import load_point, record_path, save_point
@@ -21,6 +20,7 @@ from bayesmeta.checking.verdicts import Check
 from bayesmeta.core.arrays import Floats
 from bayesmeta.core.errors import InputError
 from bayesmeta.core.figure import Figure
+from bayesmeta.core.parallel import run_jobs
 from bayesmeta.core.problem import Problem, text_of
 from bayesmeta.core.sampling import Sampling
 from bayesmeta.core.version import FORMAT, VERSION
