@@ -23,7 +23,12 @@ from bayesmeta import cli
 from bayesmeta.kinds import NAMES, kind_named
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("reports/*.md"))]
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
+
 
 NUMBER = r"(?<![\w.])-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 WORD = r"\b(?:holds|violated|inconclusive|not-applicable|refuted|survived|True|False)\b"
@@ -32,7 +37,7 @@ WORD = r"\b(?:holds|violated|inconclusive|not-applicable|refuted|survived|True|F
 QUICKER = {
     "bayesmeta verify": "--claim ood.lemma7 --examples 10",
     "bayesmeta verify --claim 'ood.thm2*'": "--examples 10",
-    "bayesmeta verify --claims bounds.py --own --effort 1 --out review": "--examples 10",
+    "bayesmeta verify --claims paper.py --own --out review": "--examples 10",
     "make verify": "--dry-run",
     "make test": "--dry-run",
 }
@@ -48,6 +53,19 @@ NOT_RUN = ("examples/omf-small.toml", "examples/detectors.py", "sharpest ", "das
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+def examples(page, language):
+    """Each block of code, with the output that a `text` block straight after it shows, or ""."""
+    fenced = r"((?:(?!```).*\n)*)```\n"
+    return re.findall(rf"^```{language}\n{fenced}(?:\n```text\n{fenced})?", page.read_text(), re.M)
+
+
+def is_as_shown(output, shown):
+    """A page shows all of an output, or its beginning and then a line of dots, or none of it."""
+    if shown.endswith("…\n"):
+        return output.startswith(shown.removesuffix("…\n"))
+    return shown in ("", output)
 
 
 def agrees(shown, printed):
@@ -71,11 +89,13 @@ def is_borne_out(comment, output):
 
 
 def run_python_block(code, name, namespace):
-    """Gives each call of `print` that ends in a comment: that comment, and all that it printed."""
+    """Gives each call of `print` that ends in a comment: that comment, and all that it printed.
+    The block's whole output also goes to standard output."""
     outputs = defaultdict(io.StringIO)
 
     def record(*values, **options):
         print(*values, **options, file=outputs[inspect.currentframe().f_back.f_lineno])
+        print(*values, **options)
 
     namespace["print"] = record
     exec(compile(code, name, "exec"), namespace)
@@ -108,16 +128,18 @@ def test_a_wrong_comment_would_be_seen(comment, output, right):
     assert is_borne_out(*found) == right
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_python_blocks_print_what_their_comments_say(page, monkeypatch):
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_python_blocks_print_what_their_comments_say(page, monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
     namespace = {"__name__": "manual"}
-    for code in blocks(page, "python"):
+    assert len(examples(page, "python")) == len(blocks(page, "python"))
+    for code, shown in examples(page, "python"):
         if code.startswith("# slow"):
             compile(code, page.name, "exec")
             continue
         for comment, output in run_python_block(code, page.name, namespace):
             assert is_borne_out(comment, output), f"it says {comment!r}, and prints {output!r}"
+        assert is_as_shown(output := capsys.readouterr().out, shown), output
 
 
 def check_flags(words):
@@ -151,25 +173,38 @@ def run_command(words):
     return done.returncode, done.stdout
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=name_of)
 def test_shell_blocks_run(page, clone):
-    Path("bounds.py").write_text("".join(blocks(page, "python")[:1]))  # as your-bound.md says
-    for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
-        if not (words := shlex.split(line.partition(" > ")[0], comments=True)):
-            continue
-        check_flags(words)
-        if any(part in line for part in NOT_RUN):
-            continue
-        status, output = run_command(words + QUICKER.get(shlex.join(words), "").split())
-        refutes = words[1] in ("check", "search") and bool(re.search("violated|refuted", output))
-        refutes |= "--own" in words and "EXPECTED survived" in output
-        assert output and status == refutes, (line, output)
-        assert all(map(os.path.exists, re.findall(r"--out (\S+)", line))), line
+    for code in blocks(page, "python"):
+        if named := re.match(r"# (\w+\.py)\n", code):
+            with open(named[1], "a") as file:
+                file.write(code)
+    for script, shown in examples(page, "sh"):
+        output = "".join(map(run_line, script.replace("\\\n", " ").splitlines()))
+        assert is_as_shown(output, shown), output
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def run_line(line):
+    if not (words := shlex.split(line.partition(" > ")[0], comments=True)):
+        return ""
+    check_flags(words)
+    if any(part in line for part in NOT_RUN):
+        return ""
+    status, output = run_command(words + QUICKER.get(shlex.join(words), "").split())
+    refutes = words[1] in ("check", "search") and bool(re.search("violated|refuted", output))
+    refutes |= "--own" in words and "EXPECTED survived" in output
+    assert output and status == refutes, (line, output)
+    assert all(map(os.path.exists, re.findall(r"--out (\S+)", line))), line
+    return output
+
+
+def anchors(page):
+    """As GitHub makes them of headings."""
+    headings = re.findall("^#+ (.*)", re.sub("(?s)```.*?```", "", page.read_text()), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_problem_files_load_and_links_lead_somewhere(page, tmp_path):
     for text in blocks(page, "toml"):
         if kind := re.match(r'kind = "(.*?)"', text):
@@ -179,6 +214,27 @@ def test_problem_files_load_and_links_lead_somewhere(page, tmp_path):
     links = [page.parent / link for link in re.findall(r"\]\((?!http)([^)#]+)", text)]
     files = [ROOT / name for name in re.findall(r"\b(?:examples|benchmarks)/[\w-]+\.\w+", text)]
     assert [path for path in links + files if not path.exists()] == []
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)\)", text):
+        assert anchor in anchors(page.parent / file if file else page), (file, anchor)
+
+
+@pytest.mark.parametrize("folder", ["docs", "reports"])
+def test_the_index_lists_every_page(folder):
+    index = (ROOT / folder / "README.md").read_text()
+    pages = {page.name for page in (ROOT / folder).glob("*.md")} - {"README.md"}
+    assert [name for name in pages if f"]({name})" not in index] == []
+
+
+def test_the_api_page_has_every_public_name_and_parameter():
+    page = (ROOT / "docs/api.md").read_text().replace("**sampling", "method draws confidence seed")
+    for name in bm.__all__:
+        public = getattr(bm, name)
+        if inspect.isclass(public):
+            assert name in page
+        else:
+            [call] = re.findall(rf"^\| `{name}\((.*?)\)` \|", page, re.M)
+            listed = {*re.findall(r"\w+", call), "sampling"}
+            assert set(inspect.signature(public).parameters) <= listed, name
 
 
 @pytest.mark.parametrize("kind", NAMES)

@@ -50,7 +50,7 @@ def of_claim(claim: Claim) -> Summary:
 def of_check(check: Check) -> Summary:
     sides, remarks = wording.sides(check), wording.remarks(check)
     text = f"{sides} ({remarks})" if sides and remarks else sides or remarks
-    sentences = [wording.sentence(text)] if text else []
+    sentences = [text] if text else []  # no capital, since it may begin with a name
     subject = subject_of(check) or Stated("check", "", "")
     if check.verdict == "violated":
         sentences += _caveat(subject.name)

@@ -116,7 +116,7 @@ def test_results_are_still_dicts_that_compare_copy_and_pickle(coin):
     assert checks["half"] == bm.check(coin, replace(half, id="other"))["other"]
     figures["mine"] = 3
     assert repr(figures) == repr(dict(figures)) and figures._repr_html_() is None
-    assert repr(bm.Check("holds")) == "check: holds\n  In floats."
+    assert repr(bm.Check("holds")) == "check: holds\n  in floats"
 
 
 def test_a_formula_that_cannot_be_typeset_is_shown_as_text():
