@@ -79,6 +79,10 @@ class Verification(Displayed):
     _subject: Stated | None = field(default=None, compare=False)
     _constant: str | None = field(default=None, compare=False)  # the one that `sharpest` sought
 
+    def __setstate__(self, state: Mapping[str, object]) -> None:
+        """What release 0.1 pickled has no steps."""
+        vars(self).update({"steps": {}, **state})
+
 
 def trials_of(verification: Verification) -> Sequence[Trial]:
     return verification._trials

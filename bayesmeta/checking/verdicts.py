@@ -74,6 +74,10 @@ class Check(Displayed):
     steps: Mapping[str, Check] = field(default_factory=dict)
     _subject: Stated | None = field(default=None, compare=False)
 
+    def __setstate__(self, state: Mapping[str, object]) -> None:
+        """What release 0.1 pickled lacks these two."""
+        vars(self).update({"parameters": {}, "steps": {}, **state})
+
 
 _Table = Listing  # the name under which release 0.1 pickled the result of `check`
 

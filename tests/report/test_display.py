@@ -119,6 +119,18 @@ def test_results_are_still_dicts_that_compare_copy_and_pickle(coin):
     assert repr(bm.Check("holds")) == "check: holds\n  in floats"
 
 
+def test_what_the_first_release_pickled_is_still_shown():
+    def as_then(result, *added):
+        for name in added:
+            del vars(result)[name]
+        return result
+
+    check = as_then(bm.Check("holds"), "parameters", "steps", "_subject")
+    result = bm.Verification("survived", "survived", 1, None, None, None, check, None, [])
+    loaded = pickle.loads(pickle.dumps(as_then(result, "steps", "reach", "_subject")))
+    assert "survived" in repr(loaded) and loaded.check == bm.Check("holds")
+
+
 def test_a_formula_that_cannot_be_typeset_is_shown_as_text():
     assert formulas.image(r"\sqrt{" * 500 + "x" + "}" * 500, "a < b") == "<code>a &lt; b</code>"
 
