@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup verify summary test lint
+.PHONY: setup verify summary test lint gpu
 
 setup: $(READY)
 
@@ -26,6 +26,16 @@ TRY_XLA := XLA_FLAGS="$(QUICK_XLA)" $(BIN)/python -c "import jax; jax.devices()"
 test: setup
 	if $(TRY_XLA); then export XLA_FLAGS="$(QUICK_XLA)"; fi; \
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+# Installs nothing, so a CUDA build of JAX stays. It uses PYTHON if that is given, and else .venv.
+GPU_PYTHON := $(if $(filter file,$(origin PYTHON)),$(firstword $(wildcard $(BIN)/python) $(PYTHON)),$(PYTHON))
+GPU_TESTS ?= tests/samplers tests/simulation tests/kinds/generative
+
+gpu: export PYTHONPATH := $(CURDIR)
+gpu: export XLA_PYTHON_CLIENT_PREALLOCATE := false
+gpu:
+	$(GPU_PYTHON) benchmarks/gpu.py; timed=$$?; \
+	$(GPU_PYTHON) -m pytest -q -n auto --maxprocesses 6 --dist loadfile $(GPU_TESTS) && exit $$timed
 
 lint: setup
 	$(BIN)/ruff check .

@@ -19,7 +19,7 @@ from bayesmeta.checking.proof import Proof
 from bayesmeta.checking.verification import verify_claims
 from bayesmeta.core.errors import InputError
 from bayesmeta.core.files import cache_folder, require_folder
-from bayesmeta.core.parallel import workers
+from bayesmeta.core.parallel import spreading, workers
 from bayesmeta.core.sampling import Sampling
 from bayesmeta.core.sources import keeping_working_folder
 from bayesmeta.core.version import VERSION
@@ -163,13 +163,16 @@ def quantities(
     draws: Draws = None,
     confidence: Confidence = 0.99,
     seed: Seed = 0,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
     """Compute a problem's gap, divergences and informations."""
     with _working():
         problem = load(file)
         evaluation = Evaluation(problem, Sampling(method, draws, confidence, seed))
-        figures, skipped = compute(evaluation, quantity or None)
+        with workers(jobs, scheduler) as executor, spreading(executor):
+            figures, skipped = compute(evaluation, quantity or None)
     if json:
         used = "mcmc" if any(map(evaluation.is_sampled, figures)) else "exact"
         content = {"kind": problem.kind, "method": used, "quantities": figures, "skipped": skipped}
@@ -189,6 +192,8 @@ def check(
     draws: Draws = None,
     confidence: Confidence = 0.99,
     seed: Seed = 0,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
     latex: Annotated[bool, typer.Option("--latex", help="Print a table for a paper.")] = False,
     json: Json = False,
 ) -> None:
@@ -197,9 +202,9 @@ def check(
     with _working():
         problem = load(file)
         chosen = select(claim or "*", with_files(claims or []), problem.kind)
-        checks = verdicts.check(
-            problem, chosen.values(), method=method, draws=draws, confidence=confidence, seed=seed
-        )
+        sampling = {"method": method, "draws": draws, "confidence": confidence, "seed": seed}
+        with workers(jobs, scheduler) as executor:
+            checks = verdicts.check(problem, chosen.values(), executor=executor, **sampling)
     if json:
         entries = [documents.check_entry(*item) for item in checks.items()]
         print(documents.document(kind=problem.kind, claims=entries), end="")
@@ -408,6 +413,7 @@ def main() -> None:
     """Exit 1 is a verdict. Whatever else goes wrong exits 2, with one message."""
     # Only the command turns on JAX's compile cache: a library must not change its user's program.
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder() / "jax"))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
     try:
         with streams.holding_output():
             app(prog_name="bayesmeta")

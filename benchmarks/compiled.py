@@ -6,9 +6,6 @@ Each problem has n = m = 2 and two of everything; both sides of Theorem 1 are co
 import os
 import time
 
-if hasattr(os, "sched_setaffinity"):
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-
 import jax
 import numpy as np
 
@@ -24,23 +21,33 @@ from bayesmeta.theory.claim import lines_of
 BATCH, ROUNDS, SINGLES = 1024, 200, 200
 
 
-def main():
-    template = bm.load(CASES / "two-coins.toml").replace({"m": 2, "subtask": None})
-    [theorem] = lines_of(bm.claims()["ood.thm1"]).values()
-    excess = Excess(template, theorem).at
-    length, numbers = decoder(template, kind_of(template).search_space.tunables(template))
-    logits = np.random.default_rng(0).standard_normal((BATCH, length))
+TEMPLATE = bm.load(CASES / "two-coins.toml").replace({"m": 2, "subtask": None})
+[THEOREM] = lines_of(bm.claims()["ood.thm1"]).values()
+LENGTH, numbers = decoder(TEMPLATE, kind_of(TEMPLATE).search_space.tunables(TEMPLATE))
+
+
+def compiled_rate(batch):
+    """Problems a second; and the logits and the values of a batch."""
+    excess = Excess(TEMPLATE, THEOREM).at
+    logits = np.random.default_rng(0).standard_normal((batch, LENGTH))
     with jax.enable_x64(True):
-        batched = jax.jit(jax.vmap(lambda x: excess(Numbers(template, TRACERS, numbers(x)))))
-        values = np.asarray(batched(logits))
+        batched = jax.jit(jax.vmap(lambda x: excess(Numbers(TEMPLATE, TRACERS, numbers(x)))))
+        on_device = jax.device_put(logits)
+        values = np.asarray(batched(on_device))
         start = time.perf_counter()
         for _ in range(ROUNDS):
-            batched(logits).block_until_ready()
-        compiled = BATCH * ROUNDS / (time.perf_counter() - start)
+            batched(on_device).block_until_ready()
+    return batch * ROUNDS / (time.perf_counter() - start), logits, values
+
+
+def main():
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    compiled, logits, values = compiled_rate(BATCH)
     changes = [{k: v.tolist() for k, v in numbers(x, np).items()} for x in logits[:SINGLES]]
-    problems = list(map(template.replace, changes))
+    problems = list(map(TEMPLATE.replace, changes))
     start = time.perf_counter()
-    singles = [Excess(problem, theorem).at(Numbers(problem)) for problem in problems]
+    singles = [Excess(problem, THEOREM).at(Numbers(problem)) for problem in problems]
     singly = SINGLES / (time.perf_counter() - start)
     np.testing.assert_allclose(values[:SINGLES], singles, atol=1e-7)
     print(f"{jax.devices()[0].device_kind}: {compiled:,.0f} problems a second, compiled")

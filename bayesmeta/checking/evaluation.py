@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, partial
@@ -16,8 +17,9 @@ from bayesmeta.arithmetic.floats import INFINITE
 from bayesmeta.core.display import listing
 from bayesmeta.core.errors import InputError, TooLarge, blaming, nearest
 from bayesmeta.core.figure import Figure, clipped, is_sharp, within
+from bayesmeta.core.parallel import spreading
 from bayesmeta.core.problem import Problem, source_of
-from bayesmeta.core.progress import track
+from bayesmeta.core.progress import on_request, track
 from bayesmeta.core.sampling import Sampling
 from bayesmeta.formula.tree import Term
 from bayesmeta.kinds.kind import Range, kind_of
@@ -247,6 +249,8 @@ def quantities(
     draws: int | None = None,
     confidence: float = 0.99,
     seed: int = 0,
+    executor: Executor | None = None,
+    progress: bool = False,
 ) -> dict[str, Figure]:
     """Compute a problem's quantities: the named ones, or the usual ones of its kind.
 
@@ -258,6 +262,9 @@ def quantities(
         draws: How many independent draws a sampled figure rests on. Each kind has a default.
         confidence: The chance that each sampled interval holds the truth.
         seed: The same seed gives the same figures.
+        executor: Any `concurrent.futures` executor, to share out the runs of simulated learners.
+            Without one they go to all of JAX's local devices. The figures do not depend on it.
+        progress: Whether long work shows its progress and the time left, on standard error.
 
     Example:
         >>> import bayesmeta as bm
@@ -268,5 +275,6 @@ def quantities(
         >>> round(bm.quantities(memoriser, "mi_task")["mi_task"].value, 4)  # one bit, in nats
         0.6931
     """
-    figures, _ = compute(Evaluation(problem, Sampling(method, draws, confidence, seed)), names)
-    return listing(figures, problem.kind)
+    with spreading(executor), on_request(progress):
+        figures, _ = compute(Evaluation(problem, Sampling(method, draws, confidence, seed)), names)
+        return listing(figures, problem.kind)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any, Protocol
@@ -15,8 +16,9 @@ from bayesmeta.checking.order import Comparison
 from bayesmeta.core.display import Displayed, Listing, Stated, listing
 from bayesmeta.core.errors import TooLarge, blaming
 from bayesmeta.core.figure import Figure
+from bayesmeta.core.parallel import spreading
 from bayesmeta.core.problem import Problem, pinned_parameters, source_of
-from bayesmeta.core.progress import track
+from bayesmeta.core.progress import on_request, track
 from bayesmeta.core.sampling import Sampling
 from bayesmeta.formula.fold import fold
 from bayesmeta.formula.readings.intervals import IntervalReading, interval
@@ -111,12 +113,21 @@ def ratio(check: Check) -> float | None:
     return min(lhs.value / rhs.value, 1.0)
 
 
-def check(problem: Problem, claims: Selection = "*", **sampling: Any) -> dict[str, Check]:
+def check(
+    problem: Problem,
+    claims: Selection = "*",
+    *,
+    executor: Executor | None = None,
+    progress: bool = False,
+    **sampling: Any,
+) -> dict[str, Check]:
     """Judge claims on a problem. Bounds on the same left side come tightest first.
 
     Args:
         problem: What `load` gave.
         claims: A Claim, an id, a pattern such as "lit.*", or a list of these.
+        executor: Where the runs of simulated learners go, as for `quantities`.
+        progress: Whether long work shows its progress and the time left, on standard error.
         **sampling: `method`, `draws`, `confidence` and `seed`, as for `quantities`. The confidence
             is that of all the sampled verdicts together.
 
@@ -132,7 +143,8 @@ def check(problem: Problem, claims: Selection = "*", **sampling: Any) -> dict[st
     """
     require_problem(problem)
     chosen = select(claims, kind=problem.kind)
-    checks = Judge(problem, chosen, Sampling(**sampling)).all(certify=True)
+    with spreading(executor), on_request(progress):
+        checks = Judge(problem, chosen, Sampling(**sampling)).all(certify=True)
     order = _tightest_first(chosen, checks)
     return listing({id: with_subject(checks[id], chosen[id]) for id in order})
 

@@ -4,7 +4,8 @@ import multiprocessing
 import os
 import pickle
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import (
     BrokenExecutor,
     Executor,
@@ -14,9 +15,11 @@ from concurrent.futures import (
     as_completed,
 )
 from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import Connection
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from bayesmeta.core.errors import InputError
 from bayesmeta.core.progress import listening, track
@@ -29,9 +32,36 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 MAX_JOBS = 256
 CONNECT_SECONDS = 10
+MAX_SENT_BYTES = 2**28  # that wait for a worker
 DIED = "a worker died, perhaps out of memory"
 
 _pickling = threading.Lock()  # cloudpickle has one registry of modules for all threads
+
+
+class Spread(NamedTuple):
+    """Where the runs of one problem go. Without an executor, to the devices of this process."""
+
+    executor: Executor | None
+
+
+_spread: ContextVar[Spread | None] = ContextVar("spread", default=None)
+_in_worker = ContextVar("in_worker", default=False)
+
+
+@contextmanager
+def spreading(executor: Executor | None) -> Iterator[None]:
+    """Let the runs of a problem be spread, unless this is itself one job among many."""
+    if not (executor is None or isinstance(executor, Executor)):
+        raise InputError(f"executor: expected one of concurrent.futures, got {executor!r}")
+    token = _spread.set(None if _in_worker.get() else Spread(executor))
+    try:
+        yield
+    finally:
+        _spread.reset(token)
+
+
+def current_spread() -> Spread | None:
+    return _spread.get()
 
 
 @contextmanager
@@ -99,12 +129,14 @@ def run_jobs(
             yield index, job()
         return
     in_threads = isinstance(executor, ThreadPoolExecutor)
-    sent = jobs if in_threads else [partial(_run_pickled, job) for job in _pickle(jobs)]
-    futures: dict[Future[Any], int] = {executor.submit(job): i for i, job in enumerate(sent)}
+    sent = jobs if in_threads else [partial(_run_pickled, job) for job in pickled(jobs)]
+    futures: dict[Future[Any], int] = {
+        executor.submit(partial(_as_worker, job)): i for i, job in enumerate(sent)
+    }
     try:
         for future in track(as_completed(futures), label, len(jobs)):
             error = future.exception()
-            if isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker":
+            if _is_death(error):
                 if lost is None:
                     raise InputError(DIED) from error
                 yield futures[future], lost(DIED)
@@ -116,7 +148,49 @@ def run_jobs(
             future.cancel()
 
 
-def _pickle(jobs: Sequence[Callable[[], object]]) -> list[bytes]:
+@dataclass(frozen=True)
+class Sent(Generic[T]):
+    future: Future[Any]
+    size: int  # in bytes
+
+
+def in_order(sending: Iterable[Sent[T]], most: int = 2 * MAX_JOBS) -> Iterator[T]:
+    """The results of jobs that are submitted as `sending` is read, which is only so far ahead."""
+    waiting: deque[Sent[T]] = deque()
+
+    def is_full() -> bool:
+        size = sum(job.size for job in waiting)
+        return len(waiting) >= most or (len(waiting) > 2 and size > MAX_SENT_BYTES)
+
+    try:
+        for job in sending:
+            waiting.append(job)
+            while waiting and (waiting[0].future.done() or is_full()):
+                yield waiting.popleft().future.result()
+        while waiting:
+            yield waiting.popleft().future.result()
+    except Exception as error:
+        if _is_death(error):
+            raise InputError(DIED) from error
+        raise
+    finally:
+        for job in waiting:
+            job.future.cancel()
+
+
+def _is_death(error: BaseException | None) -> bool:
+    return isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker"
+
+
+def _as_worker(job: Callable[[], T]) -> T:
+    token = _in_worker.set(True)
+    try:
+        return job()
+    finally:
+        _in_worker.reset(token)
+
+
+def pickled(jobs: Sequence[Callable[..., object]]) -> list[bytes]:
     """Jobs hold a user's lambdas, and code from beside the user's files, which no worker could
     import. Both are sent whole."""
     import cloudpickle

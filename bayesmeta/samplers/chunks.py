@@ -29,10 +29,15 @@ def in_chunks(
     arrays, which keep their precision outside a `jax.enable_x64` scope. With a `label`, progress
     is announced.
     """
-    rows = np.arange(rows) if isinstance(rows, int) else rows
-    chunks = np.resize(rows, (-(-len(rows) // size), size)).astype(np.int32)
+    chunks, count = chunks_of(rows, size)
     announced = track(chunks, label) if label else chunks
-    return join([jax.device_get(function(chunk)) for chunk in announced], len(rows))
+    return join([jax.device_get(function(chunk)) for chunk in announced], count)
+
+
+def chunks_of(rows: Integers | int, size: int) -> tuple[Integers, int]:
+    """[chunk, place], as `in_chunks` makes them; and how many rows were asked for."""
+    rows = np.arange(rows) if isinstance(rows, int) else rows
+    return np.resize(rows, (-(-len(rows) // size), size)).astype(np.int32), len(rows)
 
 
 def even_chunks(count: int, most: int) -> tuple[int, int]:

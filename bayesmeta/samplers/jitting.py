@@ -5,13 +5,12 @@ The options belong to each program, since a library must not change how its user
 
 import functools
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
+from typing import Any
 
 import jax
 from jax.core import Tracer
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+Jitted = Callable[..., Any]  # it takes NumPy arrays wherever the function names JAX's
 
 # Against XLA's default, ROUGH compiles in a quarter of the time, for code four times as slow, and
 # QUICK in half the time, for code nearly as fast.
@@ -35,19 +34,17 @@ def compiler_options(level: int) -> dict[str, bool | int] | None:
     return options
 
 
-def jit(
-    level: int, static: tuple[str, ...] = ()
-) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
+def jit(level: int, static: tuple[str, ...] = ()) -> Callable[[Callable], Jitted]:
     """`jax.jit` at that level. Called on traced values, the function joins its caller's program."""
 
-    def decorate(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    def decorate(function: Callable) -> Jitted:
         @functools.cache
-        def jitted() -> Callable[..., Result]:  # on first use, so that no import starts a device
+        def jitted() -> Jitted:  # on first use, so that no import starts a device
             options = compiler_options(level)
             return jax.jit(function, static_argnames=static, compiler_options=options)
 
         @functools.wraps(function)
-        def call(*arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
+        def call(*arguments: object, **named: object) -> object:
             is_traced = any(isinstance(x, Tracer) for x in jax.tree.leaves((arguments, named)))
             return (function if is_traced else jitted())(*arguments, **named)
 

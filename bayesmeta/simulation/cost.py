@@ -1,11 +1,15 @@
 """What a simulation will cost, known before it starts: its limits, default draws and chunk sizes.
 
 *Work* is in operations of about a nanosecond. *Cells* are numbers held at once for one run.
+
+Only a *width*, the size of a chunk, depends on the device, and no result depends on a width. What
+is tuned or diagnosed on a few runs takes a *group* of them, which is the same on every device.
 """
 
 import math
 from dataclasses import dataclass
 
+import jax
 import numpy as np
 
 from bayesmeta.core.limits import FUNCTION_WORK, SIMULATION_WORK, Limit
@@ -16,7 +20,7 @@ from bayesmeta.simulation.setting import AnyLearner, Learner, Setting
 
 MIN_DRAWS, DEFAULT_DRAWS = 256, 8192
 USUAL_WORK = 5 * 10**10
-USUAL_CELLS = 2**24  # of a chunk
+USUAL_CELLS = 2**24  # of a group
 BATCH_CELLS = 2**24
 RUN_CELLS = Limit(2**23, "numbers")
 FUNCTION_CELLS = Limit(2**27, "numbers")  # the same, for a function, whose chunk may be one run
@@ -28,7 +32,11 @@ KEPT = Limit(2**27, "kept numbers")  # of all runs
 MIN_SURVEY, MAX_SURVEY, SURVEY_FACTOR = 2**13, 2**15, 16  # datasets; and those for each draw
 SURVEY_WORK = USUAL_WORK // 100  # of the base learner, in a survey
 SUMMARY = 64  # about how many are kept of one dataset
-MAX_WIDTH = 256
+MAX_GROUP = 256
+CACHED_CELLS = 2**21  # of a chunk of a function's runs on a CPU, which is fastest within its cache
+# Of a chunk on an accelerator: its runs, its work, and the bytes that are set aside for each cell.
+# Those allow for 64 bits, for the copies that gradients make, and for other users of the device.
+MAX_WIDTH, CHUNK_WORK, CELL_BYTES = 4096, 2**38, 256
 EVALUATIONS = 6  # of the risk, in one move of a chain
 
 
@@ -68,11 +76,16 @@ class LearnerCost:
         return min(1.0, max(2000 / self.evaluation, 1 / 8))
 
     @property
-    def width(self) -> int:
-        """How many runs make a chunk. Diagnostics take a chunk, so costly chains get less."""
+    def group(self) -> int:
+        """Diagnostics take a group, so costly chains get a smaller one."""
         chains = not (self.learner.finite or self.learner.steps)
-        most = min(USUAL_CELLS // self.cells, MAX_WIDTH * self.effort if chains else MAX_WIDTH)
+        most = min(USUAL_CELLS // self.cells, MAX_GROUP * self.effort if chains else MAX_GROUP)
         return _power_of_two(max(most, CHAINS))
+
+    @property
+    def width(self) -> int:
+        """A multiple of the group. On a CPU it is the group, so that one compilation serves."""
+        return widened_chunk(self.group, self.cells, self.work)
 
 
 @dataclass(frozen=True)
@@ -84,8 +97,26 @@ class FunctionCost:
     cells: int
 
     @property
+    def group(self) -> int:
+        return _power_of_two(np.clip(USUAL_CELLS // self.cells, 1, MAX_GROUP))
+
+    @property
     def width(self) -> int:
-        return _power_of_two(np.clip(USUAL_CELLS // self.cells, 1, MAX_WIDTH))
+        on_a_cpu = _power_of_two(np.clip(CACHED_CELLS // self.cells, 1, MAX_GROUP))
+        return widened_chunk(on_a_cpu, self.cells, self.work)
+
+
+def device_memory() -> int | None:
+    """The bytes that JAX may use on each accelerator. None on a CPU."""
+    return min((x.memory_stats() or {}).get("bytes_limit", 0) for x in jax.local_devices()) or None
+
+
+def widened_chunk(on_a_cpu: int, cells: int, work: int) -> int:
+    """The rows of a chunk: as on a CPU, or as many more as fit an accelerator."""
+    if (memory := device_memory()) is None:
+        return on_a_cpu
+    most = min(memory // (CELL_BYTES * cells), CHUNK_WORK // work, MAX_WIDTH)
+    return on_a_cpu * _power_of_two(max(most // on_a_cpu, 1))
 
 
 def _function_cost(learner: FunctionLearner, work: int, cells: int) -> FunctionCost:
@@ -160,6 +191,12 @@ def runs_in_a_batch(setting: Setting, width: int) -> int:
     one = setting.n * (setting.base.size + setting.m * (setting.sample_size + 1))
     one += setting.meta.size if setting.meta else 0
     return max(1, min(BATCH_CELLS // one, DEFAULT_DRAWS) // width) * width
+
+
+def kept_datasets(setting: Setting, runs: int) -> int:
+    """Each stage reads the training datasets. All are kept if they fit, and otherwise none."""
+    count = runs * setting.n
+    return count if count * (setting.m * setting.sample_size + SUMMARY) <= BATCH_CELLS else 0
 
 
 def count_datasets(setting: Setting, asked: int | None) -> int:

@@ -1,7 +1,7 @@
 """Datasets of an environment, drawn by number, and the summaries that estimators read."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import jax
@@ -18,7 +18,8 @@ from bayesmeta.core.errors import InputError, blaming
 from bayesmeta.models.laws import Law, core
 from bayesmeta.models.program import Faults, Trace, require_sound, run
 from bayesmeta.samplers.chain import PyTree
-from bayesmeta.samplers.chunks import in_chunks, named_key, row_keys
+from bayesmeta.samplers.chunks import in_chunks, named_key, row_keys, take
+from bayesmeta.samplers.jitting import QUICK, jit
 from bayesmeta.simulation.setting import MeanLoss
 
 MAX_SUMMARY = 64  # numbers kept of a task, and normal scores kept of a task or a sample
@@ -41,20 +42,39 @@ class DrawnDataset(NamedTuple):
     sample_scores: Array  # summed over the samples, and scaled
 
 
+class DrawnTask(NamedTuple):
+    output: PyTree
+    sites: dict[str, Array]  # those that are sampled
+    summary: Array  # flat
+    scores: Array
+    faults: Faults
+
+
+def _draw_task(key: Array, environment: Partial) -> DrawnTask:
+    task = run(environment, key=key)
+    sites, summary = {name: task.values[name] for name in task.laws}, flat(task.output)
+    return DrawnTask(task.output, sites, summary[:MAX_SUMMARY], _normal_scores(task), task.faults())
+
+
+def _draw_samples(
+    key: Array, task: PyTree, sample: Partial, m: int
+) -> tuple[PyTree, Array, Faults]:
+    def one(key: Array) -> tuple[PyTree, Array, Faults]:
+        trace = run(sample, task, key=key)
+        return jax.tree.map(jnp.asarray, trace.output), _normal_scores(trace), trace.faults()
+
+    samples, scores, faults = jax.vmap(one)(jax.random.split(key, m))
+    return samples, scores.sum(axis=0) / m**0.5, faults
+
+
 def draw_dataset(
     task_key: Array, data_key: Array, environment: Partial, sample: Partial, m: int
 ) -> tuple[DrawnDataset, PyTree, tuple[Faults, Faults]]:
     """A dataset, its task, and the faults of the two programs."""
-
-    def one(key: Array) -> tuple[PyTree, Array, Faults]:
-        trace = run(sample, task.output, key=key)
-        return jax.tree.map(jnp.asarray, trace.output), _normal_scores(trace), trace.faults()
-
-    task = run(environment, key=task_key)
-    samples, scores, faults = jax.vmap(one)(jax.random.split(data_key, m))
-    summary = flat(task.output)[:MAX_SUMMARY]
-    drawn = DrawnDataset(samples, summary, _normal_scores(task), scores.sum(axis=0) / m**0.5)
-    return drawn, task.output, (task.faults(), faults)
+    task = _draw_task(task_key, environment)
+    samples, scores, faults = _draw_samples(data_key, task.output, sample, m)
+    drawn = DrawnDataset(samples, task.summary, task.scores, scores)
+    return drawn, task.output, (task.faults, faults)
 
 
 def flat(tree: PyTree) -> Array:
@@ -81,18 +101,24 @@ def _is_normal_mixture(law: Law) -> bool:
     return type(law) is dist.MixtureSameFamily and type(law.component_distribution) is dist.Normal
 
 
-@partial(jax.jit, static_argnames="m")
-def _draw(
-    keys: tuple[Array, Array],
-    tasks: Array,
-    rows: Array,
-    environment: Partial,
-    sample: Partial,
-    m: int,
-) -> tuple[DrawnDataset, tuple[Faults, Faults]]:
-    own = jax.vmap(row_keys)(jnp.stack(keys), jnp.stack([2 * tasks, 2 * rows + 1]))
-    drawn, _, faults = jax.vmap(lambda a, b: draw_dataset(a, b, environment, sample, m))(*own)
-    return drawn, faults
+@jit(QUICK)
+def draw_tasks(bits: Array, environment: Partial) -> DrawnTask:
+    """A task for the bits of each key. Samplers by rejection, such as the Beta's, take a second
+    each to compile, so all that needs tasks shares this one program."""
+    return jax.vmap(_draw_task, (0, None))(jax.random.wrap_key_data(bits), environment)
+
+
+@jit(QUICK, static=("m",))
+def _samples_of(
+    bits: Array, tasks: PyTree, sample: Partial, m: int
+) -> tuple[PyTree, Array, Faults]:
+    keys = jax.random.wrap_key_data(bits)
+    return jax.vmap(lambda key, task: _draw_samples(key, task, sample, m))(keys, tasks)
+
+
+@jit(QUICK)
+def _row_bits(key: Array, rows: Array) -> Array:
+    return jax.random.key_data(row_keys(key, rows))
 
 
 @dataclass(frozen=True)
@@ -106,20 +132,31 @@ class DatasetSource:
     keys: tuple[Array, Array]  # of the tasks, and of their samples
     width: int
     per_task: int = 1
+    kept: int = 0  # how many of the first are drawn once, and then held
 
     def with_other_samples(self, name: str) -> "DatasetSource":
         """The same tasks, with samples that are independent of those of any other name."""
-        return replace(self, keys=(self.keys[0], named_key(self.keys[1], name)))
+        keys = self.keys[0], named_key(self.keys[1], name)
+        return replace(self, keys=keys, kept=0)
 
     def __call__(self, rows: Integers) -> DrawnDataset:
         """The datasets of these rows, whose axes come first in every array."""
+        if rows.max() < self.kept:
+            return take(self._held, rows)
         drawn = in_chunks(self._checked, rows.ravel(), self.width)
         return jax.tree.map(lambda leaf: leaf.reshape(*rows.shape, *leaf.shape[1:]), drawn)
 
+    @cached_property
+    def _held(self) -> DrawnDataset:
+        return in_chunks(self._checked, self.kept, self.width, "drawing datasets")
+
     def _checked(self, rows: Integers) -> DrawnDataset:
-        drawn, (task_faults, sample_faults) = jax.device_get(
-            _draw(self.keys, rows // self.per_task, rows, self.environment, self.sample, self.m)
+        tasks = draw_tasks(_row_bits(self.keys[0], 2 * (rows // self.per_task)), self.environment)
+        samples, scores, sample_faults = _samples_of(
+            _row_bits(self.keys[1], 2 * rows + 1), tasks.output, self.sample, self.m
         )
+        drawn = DrawnDataset(samples, tasks.summary, tasks.scores, scores)
+        drawn, task_faults, sample_faults = jax.device_get((drawn, tasks.faults, sample_faults))
         for name, faults, output in (
             (self.name, task_faults, drawn.task),
             ("sample", sample_faults, drawn.samples),
@@ -155,13 +192,25 @@ def choose_features(rng: np.random.Generator, samples: PyTree, hypotheses: PyTre
     return FeatureMap(centre, mixing / scale[:, None], waves / len(waves) ** 0.5, hypotheses)
 
 
-@jax.jit
+def _cos(x: Array) -> Array:
+    """To seven digits, by its series. On a CPU `jnp.cos` takes the numbers one at a time, and was
+    most of the cost of a feature."""
+    square = (x - 2 * np.pi * jnp.floor(x / (2 * np.pi) + 0.5)) ** 2
+    total = jnp.ones_like(x)
+    for power in range(18, 0, -2):
+        total = 1 - total * square * (1 / (power * (power - 1)))
+    return jnp.clip(total, -1, 1)
+
+
+@jit(QUICK)
 def features(feature_map: FeatureMap, loss: MeanLoss, datasets: PyTree) -> Array:
     """[dataset, feature]. They depend on nothing but what the sample program returns."""
 
     def one(samples: PyTree) -> Array:
-        y = (jax.vmap(flat)(samples) - feature_map.centre) @ feature_map.directions
-        means = jnp.concatenate([y, y**2, jnp.cos(y @ feature_map.waves + 1)], axis=1).mean(axis=0)
+        y = ((jax.vmap(flat)(samples) - feature_map.centre) @ feature_map.directions).T
+        means = jnp.concatenate(
+            [x.mean(axis=1) for x in (y, y**2, _cos(jnp.matmul(feature_map.waves.T, y) + 1))]
+        )
         risks = jax.vmap(loss.risk, (0, None))(feature_map.hypotheses, samples)
         return jnp.nan_to_num(jnp.concatenate([means, risks]))
 

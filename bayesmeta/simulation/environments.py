@@ -1,7 +1,7 @@
 """The environments of a setting, seeded: their datasets, and the losses of hypotheses on them."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import jax
@@ -12,6 +12,7 @@ from bayesmeta.core.arrays import Floats, Integers
 from bayesmeta.core.errors import InputError
 from bayesmeta.samplers.chain import PyTree
 from bayesmeta.samplers.chunks import in_chunks, named_key, take
+from bayesmeta.samplers.jitting import QUICK, jit
 from bayesmeta.simulation import cost
 from bayesmeta.simulation.datasets import DatasetSource, FeatureMap, choose_features, features
 from bayesmeta.simulation.learners import functions
@@ -47,8 +48,14 @@ class Environments:
     seed: int
 
     @cached_property
+    def group(self) -> int:
+        return cost.base_level(self.setting).group
+
+    @cached_property
     def width(self) -> int:
-        return cost.base_level(self.setting).width
+        """Of a chunk of datasets, or of losses on them."""
+        level = cost.base_level(self.setting)
+        return max(level.group, level.width)
 
     def key(self, name: str) -> Array:
         return named_key(jax.random.key(np.uint32(self.seed)), name)
@@ -92,13 +99,13 @@ class Environments:
 
     @cached_property
     def prior_draws(self) -> PriorDraws:
-        """One chunk of them. Every program is tried here, so that its faults come first."""
-        base, rows = self.setting.base, np.arange(self.width, dtype=np.int32)
+        """A group of them. Every program is tried here, so that its faults come first."""
+        base, rows = self.setting.base, np.arange(self.group, dtype=np.int32)
         datasets = [self.source(name, "anchors")(rows).samples for name in ("train", "test")]
         thetas, key = self.thetas(self._first_thetas(rows)), self.key("anchors")
         if isinstance(base, FunctionLearner):
-            trainer = functions.trainer(base, self.width, "base")
-            x = trainer.run(key, lambda rows: (thetas, datasets[0]), rows, "base learner").x
+            trainer = functions.trainer(base, cost.base_level(self.setting).width, "base")
+            x = trainer.run(key, partial(take, (thetas, datasets[0])), rows, "base learner").x
         else:
             x = np.asarray(draw_coordinates(key, rows, base.prior, thetas))
         for samples in datasets:
@@ -117,16 +124,13 @@ class Environments:
         if meta is None:
             return np.zeros((len(rows), 0))
         if isinstance(meta, FunctionLearner):
-            source, width = (
-                self.source("train", "anchors"),
-                cost.meta_level(self.setting, meta).width,
-            )
+            source, level = self.source("train", "anchors"), cost.meta_level(self.setting, meta)
 
             def cases(rows: Integers) -> Case:
                 return None, source(rows[:, None] * n + np.arange(n)).samples
 
-            runs = functions.trainer(meta, width, "meta").run(key, cases, width, "meta-learner")
-            return runs.x[rows % width]
+            trainer = functions.trainer(meta, level.width, "meta")
+            return trainer.run(key, cases, level.group, "meta-learner").x[rows % level.group]
         x = np.array(draw_coordinates(key, rows, meta.prior, None))
         if meta.start is not None:
             x[::2] = meta.start
@@ -136,8 +140,8 @@ class Environments:
     def _feature_map(self) -> FeatureMap:
         thetas, x = self.prior_draws
         w = self.setting.base.values(x, thetas, "base")
-        samples = self.source("train", "anchors")(np.arange(self.width)).samples
-        hypotheses = take(w, np.arange(FIXED_HYPOTHESES) % self.width)
+        samples = self.source("train", "anchors")(np.arange(self.group)).samples
+        hypotheses = take(w, np.arange(FIXED_HYPOTHESES) % self.group)
         return choose_features(np.random.default_rng(self.seed), samples, hypotheses)
 
     def survey(self, environment: str, draws: int) -> Floats:
@@ -159,6 +163,6 @@ class Environments:
         return found._replace(features=np.clip(found.features, -1e15, 1e15))
 
 
-@jax.jit
+@jit(QUICK)
 def _losses(loss: MeanLoss, w: PyTree, samples: PyTree) -> Array:
     return jax.vmap(loss.losses)(w, samples)

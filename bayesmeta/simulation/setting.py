@@ -19,6 +19,7 @@ from bayesmeta.simulation.learners.functions import FunctionLearner
 from bayesmeta.simulation.learners.priors import Prior, checked_values
 
 STATIC = {"static": True}
+LONG_AXIS = 64
 
 
 class Objective(Protocol):
@@ -56,6 +57,13 @@ class MeanLoss:
 
     def risk(self, value: PyTree, data: PyTree) -> Array:
         return self.losses(value, data).mean()
+
+    def risks(self, values: PyTree, data: PyTree) -> Array:
+        """Of many hypotheses. A CPU is fast along the last axis, if that is long."""
+        if len(jax.tree.leaves(data)[0]) >= LONG_AXIS:
+            return jax.vmap(self.risk, (0, None))(values, data)
+        on_a_sample = jax.vmap(lambda w, z: jnp.reshape(self.loss(w, z), ()), (0, None))
+        return jax.vmap(on_a_sample, (None, 0))(widened(values), data).astype(float).mean(axis=0)
 
     def visit(self, key: Array, value: PyTree, data: PyTree) -> tuple[PyTree, PyTree, None]:
         return data, data, None

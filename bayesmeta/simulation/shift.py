@@ -1,7 +1,6 @@
 """How far the test environment is from the training one, judged by the datasets they give."""
 
 from collections.abc import Callable, Collection
-from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -10,11 +9,14 @@ from jax import Array
 from jax.nn import logsumexp
 from jax.tree_util import Partial
 
-from bayesmeta.core.arrays import Floats
+from bayesmeta.core.arrays import Floats, Integers
 from bayesmeta.estimators import densities, variational
 from bayesmeta.models.program import Trace, run
 from bayesmeta.samplers.chain import PyTree
-from bayesmeta.samplers.chunks import in_chunks
+from bayesmeta.samplers.chunks import in_chunks, row_keys, take
+from bayesmeta.samplers.jitting import QUICK, ROUGH, jit
+from bayesmeta.simulation import cost
+from bayesmeta.simulation.datasets import draw_tasks
 from bayesmeta.simulation.environments import DatasetSummary, Environments
 from bayesmeta.simulation.invertibility import read_dependence
 from bayesmeta.simulation.trust import audit_programs
@@ -22,10 +24,13 @@ from bayesmeta.simulation.trust import audit_programs
 REPLAYS = 4096  # tasks on which two programs are compared
 ULPS = 256  # by which two ways to compute one number may differ
 GROUP = 16  # datasets that share their pools of tasks
+BLOCK_CELLS = 2**17  # of the groups that a CPU takes at once
 POOL_WORK, MIN_POOL, MAX_POOL = 2**13, 96, 512
 NEGATIVES = 2  # test datasets for each training one, in the lower bound
 INDIRECT = "sample returns a function of the task as well as of its sites, so it has no density"
 INCOMPARABLE = "train and test cannot be compared on their own sites"
+
+_Tasks = tuple[PyTree, dict[str, Array]]  # what a program returned, and its sampled sites
 
 
 def same_tasks(environments: Environments, names: Collection[str] | None = None) -> bool:
@@ -46,7 +51,21 @@ def same_tasks(environments: Environments, names: Collection[str] | None = None)
     analytic = continuous and ours.one_to_one and theirs.one_to_one
     if not (analytic or ours.formula == theirs.formula):
         return False
-    return bool(_replays(environments.key("replay"), train, test, tuple(first)))
+    bits = np.asarray(_key_bits(environments.key("replay"), REPLAYS))
+    sites = [_tasks(environments, bits, program)[1] for program in (train, test)]
+    return bool(_replays(sites, train, test, tuple(first)))
+
+
+@jit(ROUGH, static=("count",))
+def _key_bits(key: Array, count: int) -> Array:
+    return jax.random.key_data(jax.random.split(key, count))
+
+
+def _tasks(environments: Environments, bits: Integers, program: Partial) -> _Tasks:
+    """For keys whose bits are on the last axis."""
+    rows = bits.reshape(-1, bits.shape[-1])
+    found = in_chunks(lambda at: draw_tasks(rows[at], program)[:2], len(rows), environments.width)
+    return jax.tree.map(lambda x: x.reshape(*bits.shape[:-1], *x.shape[1:]), found)
 
 
 def site_forms(program: Partial) -> dict[str, jax.ShapeDtypeStruct]:
@@ -81,15 +100,16 @@ def _within_rounding(first: Array, second: Array) -> Array:
     return jnp.allclose(first, second, rtol=min(ULPS * float(jnp.finfo(dtype).eps), 1e-6), atol=0)
 
 
-@partial(jax.jit, static_argnames="names")
-def _replays(key: Array, train: Partial, test: Partial, names: tuple[str, ...]) -> Array:
-    def agrees(key: Array, drawn: Partial, replayed: Partial) -> Array:
-        task = run(drawn, key=key)
-        values = {name: task.values[name] for name in names}
-        return _agree(task.output, run(replayed, values=values).output)
+@jit(ROUGH, static=("names",))
+def _replays(sites: list[PyTree], train: Partial, test: Partial, names: tuple[str, ...]) -> Array:
+    def agrees(sites: PyTree, drawn: Partial, replayed: Partial) -> Array:
+        values = {name: sites[name] for name in names}
+        return _agree(run(drawn, values=sites).output, run(replayed, values=values).output)
 
-    keys = jax.random.split(key, REPLAYS)
-    return jax.vmap(lambda key: agrees(key, train, test) & agrees(key, test, train))(keys).all()
+    def both(ours: PyTree, theirs: PyTree) -> Array:
+        return agrees(ours, train, test) & agrees(theirs, test, train)
+
+    return jax.vmap(both, axis_size=REPLAYS)(*sites).all()
 
 
 def contrast(
@@ -126,40 +146,72 @@ def data_above(environments: Environments, draws: int) -> tuple[dict[str, Floats
         return {}, reason
     pool = int(np.clip(POOL_WORK // (setting.m * setting.sample_size), MIN_POOL, MAX_POOL))
     programs, scored = (setting.train, setting.test, setting.sample), not doubts.sample
-    found = in_chunks(
-        lambda rows: _pooled(key, rows[0], *programs, setting.m, pool, comparable, scored),
-        max(draws // (2 * GROUP), variational.MIN_GROUPS // 2),
-        1,
-        "pools of tasks",
-    )
+
+    def block(groups: Integers) -> dict[str, Floats]:
+        bits = np.asarray(_group_bits(key, groups, 2 * GROUP + 2 * pool - 1))
+        ours = _tasks(environments, bits[:, GROUP:-pool], setting.train)
+        theirs, _ = _tasks(environments, bits[:, -pool:], setting.test)
+        return _pooled(bits[:, :GROUP], ours, theirs, *programs, setting.m, comparable, scored)
+
+    task_size = sum(form.size for program in programs[:2] for form in site_forms(program).values())
+    cells = pool * (setting.m * setting.sample_size + task_size)
+    groups = max(draws // (2 * GROUP), variational.MIN_GROUPS // 2)
+    width = cost.widened_chunk(max(BLOCK_CELLS // cells, 1), cells, GROUP * cells)
+    found = in_chunks(block, groups, min(width, groups), "pools of tasks")
     # Where a sample is not a function of its sites alone, their densities are not its density.
     names = ["nested", "posterior"] if scored and found["direct"].all() else ["tasks"]
     return {name: found[name] for name in names if name in found}, reason
 
 
-@partial(jax.jit, static_argnames=("m", "pool", "comparable", "scored"))
+@jit(ROUGH, static=("count",))
+def _group_bits(key: Array, groups: Array, count: int) -> Array:
+    return jax.vmap(_key_bits, (0, None))(row_keys(key, groups), count)
+
+
+@jit(QUICK, static=("m", "comparable", "scored"))
 def _pooled(
-    key: Array,
-    group: Array,
+    bits: Array,
+    ours: _Tasks,
+    theirs: PyTree,
     train: Partial,
     test: Partial,
     sample: Partial,
     m: int,
-    pool: int,
+    comparable: bool,
+    scored: bool,
+) -> dict[str, Array]:
+    """`_estimates` for each group, on the first axis."""
+
+    def log_ratio(sites: dict[str, Array]) -> Array:
+        log_test = run(test, values=sites).log_density() if comparable else 0.0
+        return log_test - run(train, values=sites).log_density()
+
+    def group(keys: Array, ours: _Tasks, test_tasks: PyTree) -> dict[str, Array]:
+        tasks, sites = ours
+        log_ratios = jax.vmap(log_ratio, axis_size=len(jax.tree.leaves(tasks)[0]))(sites)
+        return _estimates(keys, tasks, log_ratios, test_tasks, sample, m, comparable, scored)
+
+    return jax.vmap(group)(jax.random.wrap_key_data(bits), ours, theirs)
+
+
+def _estimates(
+    keys: Array,
+    tasks: PyTree,
+    log_ratios: Array,
+    test_tasks: PyTree,
+    sample: Partial,
+    m: int,
     comparable: bool,
     scored: bool,
 ) -> dict[str, Array]:
     """The means of three estimates of log(P_Z / Q_Z) from above, over a group of datasets.
 
+    The first training tasks are the group's own, and the others their pool. Each has its log(U/T).
+
     nested: P_Z is a mean over a pool of training tasks with the true one, Q_Z over test tasks.
     posterior: Q_Z / P_Z is at least the posterior mean of U/T, for which that first pool serves.
     tasks: the same, with the true task alone. It is the only one unless samples can be `scored`.
     """
-
-    def training_task(key: Array) -> tuple[PyTree, Array]:
-        task = run(train, key=key)
-        log_test = run(test, values=_sampled(task)).log_density() if comparable else 0.0
-        return task.output, log_test - task.log_density()
 
     def dataset(key: Array, task: PyTree, log_ratio: Array) -> dict[str, Array]:
         def draw(key: Array) -> tuple[dict[str, Array], PyTree]:
@@ -187,9 +239,6 @@ def _pooled(
         others = (jax.tree.map(lambda leaf: leaf[-GROUP:], pool) for pool in (tasks, test_tasks))
         return found | {"direct": jnp.array([jax.vmap(direct)(few) for few in others]).all()}
 
-    keys = jax.random.split(jax.random.fold_in(key, group), 2 * GROUP + 2 * pool - 1)
-    tasks, log_ratios = jax.vmap(training_task)(keys[GROUP:-pool])
-    test_tasks = jax.vmap(lambda key: run(test, key=key).output)(keys[-pool:])
-    own = jax.tree.map(lambda leaf: leaf[:GROUP], (tasks, log_ratios))
-    found = jax.lax.map(lambda row: dataset(*row), (keys[:GROUP], *own))
-    return {n: (x.all() if n == "direct" else x.mean())[None] for n, x in found.items()}
+    own = take((tasks, log_ratios), slice(GROUP))
+    found = jax.lax.map(lambda row: dataset(*row), (keys, *own))
+    return {name: x.all() if name == "direct" else x.mean() for name, x in found.items()}

@@ -71,7 +71,8 @@ class Training:
     @cached_property
     def source(self) -> DatasetSource:
         """Task i of run r has the row r·n + i."""
-        return self.environments.source("train", "training")
+        kept = cost.kept_datasets(self.environments.setting, self.total)
+        return replace(self.environments.source("train", "training"), kept=kept)
 
     @cached_property
     def meta(self) -> Trainer:
@@ -121,7 +122,7 @@ class Training:
         """The n datasets of each run, as the meta-learner reads them. If `redrawn`, the datasets
         are the same, and the inner draws of the meta-risk are independent of the usual ones."""
         environments, n = self.environments, self.environments.setting.n
-        source = environments.source("train", purpose)
+        source = self.source if purpose == "training" else environments.source("train", purpose)
         key = environments.key(f"{'other ' if redrawn else ''}inner draws for {purpose}")
         return lambda rows: meta_case(
             key, rows, learner, source(rows[:, None] * n + np.arange(n)).samples
@@ -174,7 +175,9 @@ class Training:
         They are training risks for "train", and risks on new samples for "test".
         """
         source = self.environments.source(environment, "survey of runs")
-        runs = next(self.batches("looking for rare losses"))
+        setting = self.environments.setting
+        held = cost.runs_in_a_batch(setting, 1)
+        runs = range(self.pilot, min(self.pilot + held, self.total))
         thetas = self.thetas(runs)
 
         def cases(source: DatasetSource) -> Cases:
@@ -199,7 +202,8 @@ class Training:
         assert isinstance(learner, Learner)
         if not isinstance(learner.objective.estimate, Reweighted) or base.choices is not None:
             return None
-        rows = np.arange(self.meta.width, dtype=np.int32) % self.pilot
+        rows = np.arange(cost.meta_level(self.environments.setting, learner).group, dtype=np.int32)
+        rows %= self.pilot
         states = self.meta_cases(learner, "training")(rows)[1]
         effective = self._effective(learner, self.meta_outputs(range(self.pilot)).x[rows], states)
         if effective >= FEWEST_PARTICLES:
@@ -243,8 +247,8 @@ class Training:
         if learner.steps and cost.unreadable(learner):
             return langevin.LangevinDraws(learner, level.width, name)
         if learner.steps:
-            return langevin.prepare(key, learner, cases, level.width, name, self.pilot)
-        return gibbs.prepare(key, learner, cases, level.width, name, level.effort)
+            return langevin.prepare(key, learner, cases, level.group, level.width, name, self.pilot)
+        return gibbs.prepare(key, learner, cases, level.group, level.width, name, level.effort)
 
     @cached_property
     def meta_learner(self) -> AnyLearner:
@@ -258,7 +262,7 @@ class Training:
         def using(estimate: meta_risk.TaskRisk) -> Learner:
             return replace(meta, objective=OverTasks(estimate, setting.batch))
 
-        (thetas, x), rows = environments.prior_draws, np.arange(environments.width, dtype=np.int32)
+        (thetas, x), rows = environments.prior_draws, np.arange(environments.group, dtype=np.int32)
         if setting.task_risk is not None:
             return using(meta_risk.KnownRisk(setting.task_risk))
         if isinstance(base, FunctionLearner):
@@ -283,7 +287,7 @@ class Training:
             or setting.inner_draws <= ENOUGH_PARTICLES
         ):
             return False
-        rows = np.arange(cost.meta_level(setting, learner).width, dtype=np.int32)
+        rows = np.arange(cost.meta_level(setting, learner).group, dtype=np.int32)
         cases = self.meta_cases(learner, "pilot")(rows)
         points = langevin.run_descents(
             self.environments.key("trial"), rows, learner, cases, "meta"

@@ -16,11 +16,10 @@ from bayesmeta.checking.search.objective import Excess
 from bayesmeta.core.problem import Problem, lookup
 from bayesmeta.kinds.kind import Tunable
 from bayesmeta.kinds.numbers import Numbers
+from bayesmeta.samplers.jitting import QUICK, compiler_options
 
 STEPS, RATE = 300, 0.3
 LIMIT = 12.0  # on every logit
-# Compiling takes longer than climbing. These save a third of it, for code that is as fast.
-QUICK_COMPILE = {"xla_cpu_use_fusion_emitters": False, "xla_backend_optimization_level": 1}
 
 
 class _Climbers(NamedTuple):
@@ -65,13 +64,6 @@ def _logits_of(problem: Problem, tunables: Sequence[Tunable]) -> Array:
     return np.clip(np.concatenate(parts), -LIMIT / 2, LIMIT / 2)
 
 
-def _compiled(program: jax.stages.Lowered) -> jax.stages.Compiled:
-    try:
-        return program.compile({**QUICK_COMPILE})
-    except jax.errors.JaxRuntimeError:  # XLA's options come and go with its releases
-        return program.compile()
-
-
 def climb(
     excess: Excess, tunables: Sequence[Tunable], seed: int, *, starts: int, nearby: bool
 ) -> list[tuple[float, Mapping[str, np.ndarray]]]:
@@ -108,6 +100,6 @@ def climb(
     if nearby:
         logits[: starts // 2] = _logits_of(template, tunables) + logits[: starts // 2] / 4
     with jax.enable_x64(True):
-        reached = _compiled(run.lower(jnp.asarray(logits)))(jnp.asarray(logits))
+        reached = run.lower(logits).compile(compiler_options(QUICK))(logits)
         best, where = np.asarray(reached.best), np.asarray(reached.where)
     return [(float(best[i]), numbers(where[i], np)) for i in np.argsort(-best, kind="stable")[:4]]

@@ -20,10 +20,11 @@ from bayesmeta.models import laws
 from bayesmeta.models.flaws import find_flaw
 from bayesmeta.models.program import Faults, Trace, require_sound, run
 from bayesmeta.samplers.chain import PyTree
-from bayesmeta.samplers.chunks import in_chunks, row_keys
+from bayesmeta.samplers.chunks import row_keys
 from bayesmeta.simulation.footprint import Footprint, footprint, reads
+from bayesmeta.simulation.learners.pieces import InPieces
 from bayesmeta.simulation.learners.priors import VALUES, draw_laws, is_law
-from bayesmeta.simulation.learners.protocol import Case, Cases, Runs
+from bayesmeta.simulation.learners.protocol import Case, Runs
 
 
 class OutputForm(NamedTuple):
@@ -179,11 +180,18 @@ def _why_no_density(traits: list[_Trait], choices: tuple[int, ...] | None) -> st
 @jax.jit
 def _run(
     key: Array, rows: Array, learner: FunctionLearner, cases: Case
-) -> tuple[PyTree, Array | None, Faults]:
-    def one(key: Array, case: Case) -> tuple[PyTree, Array | None, Faults]:
+) -> tuple[Array | list[Array], Array, Array | None, Faults]:
+    """The outputs' numbers, which of them hold a NaN, their densities, and their faults."""
+
+    def one(key: Array, case: Case) -> tuple[Array | list[Array], Array, Array | None, Faults]:
         trace = learner.draw(key, *case)
         density = None if learner.form.no_density else trace.log_density()
-        return trace.output, density, trace.faults()
+        leaves = [leaf.ravel() for leaf in jax.tree.leaves(trace.output)]
+        is_nan = jnp.array([jnp.isnan(leaf).any() for leaf in leaves]).any()
+        # Integers need float64 to stay exact, which only the host is sure to have.
+        if all(leaf.dtype.kind not in "iu" for leaf in leaves):
+            leaves = jnp.concatenate([x.astype(jnp.promote_types(x.dtype, "f")) for x in leaves])
+        return leaves, is_nan, density, trace.faults()
 
     return jax.vmap(one)(row_keys(key, rows), cases)
 
@@ -204,7 +212,7 @@ def _log_densities(learner: FunctionLearner, cases: Case, x: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class FunctionTrainer:
+class FunctionTrainer(InPieces):
     """Whatever its key draws is taken as known, which can only raise the mean of its density."""
 
     learner: FunctionLearner
@@ -216,28 +224,18 @@ class FunctionTrainer:
     def choices(self) -> tuple[int, ...] | None:
         return self.learner.choices
 
-    def run(
-        self, key: Array, cases: Cases, rows: Integers | int, label: str, *, ends: int = 1
-    ) -> Runs:
-        return in_chunks(
-            lambda chunk: self._piece(key, chunk, cases(chunk)), rows, self.width, label
-        )
-
     def draw(self, key: Array, context: PyTree, data: PyTree) -> Array:
         leaves = jax.tree.leaves(self.learner.draw(key, context, data).output)
         return jnp.concatenate([leaf.ravel().astype(float) for leaf in leaves])
 
-    def _piece(self, key: Array, rows: Integers, cases: Case) -> Runs:
+    def piece(self, key: Array, rows: Integers, cases: Case, ends: int) -> Runs:
         with self._in_its_precision() as cast:
-            output, density, faults = jax.device_get(_run(key, rows, self.learner, cast(cases)))
-        leaves = [leaf.reshape(len(rows), -1) for leaf in jax.tree.leaves(output)]
-        exact = (
-            float if any(leaf.itemsize > 4 or leaf.dtype.kind in "iu" for leaf in leaves) else "f"
-        )
-        x = np.concatenate([leaf.astype(exact, copy=False) for leaf in leaves], axis=1)
+            x, is_nan, density, faults = jax.device_get(_run(key, rows, self.learner, cast(cases)))
+        if isinstance(x, list):
+            x = np.concatenate([leaf.astype(float) for leaf in x], axis=1)
         with blaming(f"{self.name}.learner"):
             require_sound(faults)
-            if failed := int(np.isnan(x).any(axis=1).sum()):
+            if failed := int(is_nan.sum()):
                 raise InputError(
                     f"it returned NaN, in {failed} of {len(x)} runs",
                     cure="look for steps that diverge, or a division by 0",
@@ -263,13 +261,9 @@ class LawTrainer(FunctionTrainer):
         with self._in_its_precision() as cast:
             return _log_densities(self.learner, *cast((cases, x)))
 
-    def _piece(self, key: Array, rows: Integers, cases: Case) -> Runs:
-        normalised = np.zeros(len(rows))
-        return (
-            super()
-            ._piece(key, rows, cases)
-            ._replace(log_evidence=normalised, log_inverse=normalised)
-        )
+    def piece(self, key: Array, rows: Integers, cases: Case, ends: int) -> Runs:
+        runs, normalised = super().piece(key, rows, cases, ends), np.zeros(len(rows))
+        return runs._replace(log_evidence=normalised, log_inverse=normalised)
 
 
 def trainer(learner: FunctionLearner, width: int, name: str) -> FunctionTrainer:

@@ -17,10 +17,12 @@ from bayesmeta.core.arrays import Floats, Integers
 from bayesmeta.samplers import annealing
 from bayesmeta.samplers.annealing import Path, Schedule
 from bayesmeta.samplers.chain import PyTree
-from bayesmeta.samplers.chunks import in_chunks, named_key, row_keys, take
+from bayesmeta.samplers.chunks import named_key, row_keys, take
 from bayesmeta.samplers.hamiltonian import accept
+from bayesmeta.samplers.jitting import QUICK, jit
 from bayesmeta.samplers.precision import require_resolved
 from bayesmeta.samplers.tuning import Mixing, tune_thinning
+from bayesmeta.simulation.learners.pieces import InPieces
 from bayesmeta.simulation.learners.protocol import Case, Cases, Runs
 from bayesmeta.simulation.setting import Learner
 
@@ -46,6 +48,16 @@ class StageEnd(NamedTuple):
     x: Array
     log_weight: Array  # Σ Δt · log likelihood
     moves: Array  # how many rungs changed x
+
+
+class _Chains(NamedTuple):
+    """Every axis starts with the rows. Only diagnostics fetch `ends` from the device."""
+
+    ends: StageEnd  # [row, stage, ...]
+    x: Array  # at the end of the second stage
+    log_weights: Array  # of the first three
+    log_prior: Array  # at x
+    tilt: Array
 
 
 def path(learner: Learner) -> Path:
@@ -99,12 +111,12 @@ def draw_finite(key: Array, learner: Learner, case: Case) -> tuple[Array, Array]
     return grid[jax.random.categorical(key, weights)], jax.nn.logsumexp(weights)
 
 
-@jax.jit
+@jit(QUICK)
 def tune(key: Array, learner: Learner, cases: Case) -> Schedule:
     return annealing.tune(key, path(learner), cases, temperatures=TUNED_RUNGS)
 
 
-@jax.jit
+@jit(QUICK)
 def _log_weights(learner: Learner, cases: Case, x: Array) -> Array:
     """log(prior · exp(−beta · risk)), for `x` with the axes [case, candidate, coordinate]."""
     return jax.vmap(jax.vmap(lambda x, case: learner.log_weight(x, *case), (0, None)))(x, cases)
@@ -114,7 +126,7 @@ def _scores(learner: Learner, x: Array, case: Case) -> tuple[Array, Array]:
     return learner.prior.log_density(x, case[0]), -learner.beta * learner.risk(x, *case)
 
 
-@jax.jit
+@jit(QUICK)
 def _draw_finite(key: Array, rows: Array, learner: Learner, cases: Case) -> Runs:
     def one(key: Array, case: Case) -> Runs:
         x, evidence = draw_finite(key, learner, case)
@@ -124,7 +136,7 @@ def _draw_finite(key: Array, rows: Array, learner: Learner, cases: Case) -> Runs
     return jax.vmap(one)(row_keys(key, rows), cases)
 
 
-@jax.jit
+@jit(QUICK)
 def _run_stages(
     key: Array,
     rows: Array,
@@ -132,11 +144,11 @@ def _run_stages(
     schedule: Schedule,
     stages: tuple[Stage, int],
     cases: Case,
-) -> tuple[StageEnd, tuple[Array, Array]]:
-    """From a prior draw: the end of each stage, [row, stage, ...], and the scores of the second."""
+) -> _Chains:
+    """From a prior draw."""
     table, count = stages
 
-    def one(key: Array, case: Case) -> tuple[StageEnd, tuple[Array, Array]]:
+    def one(key: Array, case: Case) -> _Chains:
         def stage(j: Array, carry: tuple[Array, StageEnd]) -> tuple[Array, StageEnd]:
             x, ends = carry
             end = anneal(jax.random.fold_in(key, j + 1), learner, schedule, take(table, j), x, case)
@@ -145,7 +157,7 @@ def _run_stages(
         x = learner.prior.draw(jax.random.fold_in(key, 0), case[0])
         empty = StageEnd(jnp.zeros((MAX_STAGES, len(x))), *jnp.zeros((2, MAX_STAGES)))
         _, ends = jax.lax.fori_loop(0, count, stage, (x, empty))
-        return ends, _scores(learner, ends.x[1], case)
+        return _Chains(ends, ends.x[1], ends.log_weight[:3], *_scores(learner, ends.x[1], case))
 
     return jax.vmap(one)(row_keys(key, rows), cases)
 
@@ -158,7 +170,7 @@ def _stages(*stages: Stage) -> tuple[Stage, int]:
 
 
 @dataclass(frozen=True)
-class _Gibbs:
+class _Gibbs(InPieces):
     learner: Learner
     width: int
 
@@ -176,13 +188,8 @@ class FiniteGibbs(_Gibbs):
 
     mixing = None
 
-    def run(
-        self, key: Array, cases: Cases, rows: Integers | int, label: str, *, ends: int = 1
-    ) -> Runs:
-        def piece(rows: Integers) -> Runs:
-            return _draw_finite(key, rows, self.learner, cases(rows))
-
-        return in_chunks(piece, rows, self.width, label)
+    def piece(self, key: Array, rows: Integers, cases: Case, ends: int) -> Runs:
+        return jax.device_get(_draw_finite(key, rows, self.learner, cases))
 
     def draw(self, key: Array, context: PyTree, data: PyTree) -> Array:
         return draw_finite(key, self.learner, (context, data))[0]
@@ -197,25 +204,17 @@ class AnnealedGibbs(_Gibbs):
     settling: int
     mixing: Mixing | None = None
 
-    def run(
-        self, key: Array, cases: Cases, rows: Integers | int, label: str, *, ends: int = 1
-    ) -> Runs:
+    def piece(self, key: Array, rows: Integers, cases: Case, ends: int) -> Runs:
         # Estimates from above are averaged over a panel, so they need fewer rungs than the others.
         up, down = ((MIN_RUNGS, 0), (self.rungs, 0), (2 * self.rungs, self.rungs // 2))[ends]
-        return self.run_with(key, cases, rows, label, up, down)
+        return self.up_and_down(key, rows, cases, up, down)
 
-    def run_with(
-        self, key: Array, cases: Cases, rows: Integers | int, label: str, up: int, down: int
-    ) -> Runs:
+    def up_and_down(self, key: Array, rows: Integers, cases: Case, up: int, down: int) -> Runs:
         stages = _stages(Stage(0, 1, up), Stage(1, 1, self.settling), Stage(1, 0, down))
-
-        def piece(rows: Integers) -> Runs:
-            found = _run_stages(key, rows, self.learner, self.schedule, stages, cases(rows))
-            (x, sums, _), (log_prior, tilt) = jax.device_get(found)
-            below, inverse = sums[:, 0].copy(), sums[:, 2].copy() if down else None
-            return Runs(x[:, 1].copy(), log_prior + tilt - below, tilt - below, below, inverse)
-
-        return in_chunks(piece, rows, self.width, label)
+        found = _run_stages(key, rows, self.learner, self.schedule, stages, cases)
+        x, sums, log_prior, tilt = jax.device_get(found[1:])
+        below, inverse = sums[:, 0], sums[:, 2] if down else None
+        return Runs(x, log_prior + tilt - below, tilt - below, below, inverse)
 
     def draw(self, key: Array, context: PyTree, data: PyTree) -> Array:
         start_key, up_key, stay_key = jax.random.split(key, 3)
@@ -226,19 +225,18 @@ class AnnealedGibbs(_Gibbs):
 
 
 def prepare(
-    key: Array, learner: Learner, cases: Cases, width: int, name: str, effort: float
+    key: Array, learner: Learner, cases: Cases, group: int, width: int, name: str, effort: float
 ) -> FiniteGibbs | AnnealedGibbs:
-    """Tune a learner on pilot cases. `effort`, up to 1, scales the longest chains allowed."""
+    """Tune a learner on a group of pilot cases. `effort`, up to 1, scales the longest chains."""
     if learner.finite:
         return FiniteGibbs(learner, width)
-    pilot = cases(np.arange(width, dtype=np.int32))
+    rows = np.arange(group, dtype=np.int32)
+    pilot = cases(rows)
     schedule = tune(named_key(key, "tune"), learner, pilot)
-    mixing = _pilot_chains(named_key(key, "mix"), learner, schedule, pilot, width, name, effort)
+    mixing = _pilot_chains(named_key(key, "mix"), learner, schedule, pilot, group, name, effort)
     rungs = 2 * MIN_RUNGS
     trial = AnnealedGibbs(learner, width, schedule, rungs, SETTLING * mixing.thinning, mixing)
-    runs = trial.run_with(
-        named_key(key, "trial"), lambda rows: pilot, width, "tuning", rungs, rungs
-    )
+    runs = trial.up_and_down(named_key(key, "trial"), rows, pilot, rungs, rungs)
     assert runs.log_evidence is not None and runs.log_inverse is not None
     assert runs.log_ratio is not None
     require_resolved(name, runs.x, np.asarray(schedule.step_sizes)[-1], runs.log_evidence)
@@ -256,7 +254,7 @@ def _pilot_chains(
     learner: Learner,
     schedule: Schedule,
     pilot: Case,
-    width: int,
+    group: int,
     name: str,
     effort: float,
 ) -> Mixing:
@@ -265,13 +263,13 @@ def _pilot_chains(
     A learner's own chain starts as these do, and waits for SETTLING such draws. So their R-hat
     speaks for it, which that of longer chains would not.
     """
-    rows = np.arange(width, dtype=np.int32)
+    rows = np.arange(group, dtype=np.int32)
     cases = take(jax.device_get(pilot), rows // CHAINS)
 
     def run(thinning: int) -> tuple[Floats, Floats]:
         start = Stage(0, 1, MIN_RUNGS), Stage(1, 1, SETTLING * thinning)
         stages = _stages(*start, *[Stage(1, 1, thinning)] * LENGTH)
-        x, _, moves = jax.device_get(_run_stages(key, rows, learner, schedule, stages, cases)[0])
+        x, _, moves = jax.device_get(_run_stages(key, rows, learner, schedule, stages, cases).ends)
         # [chain, draw, dataset, coordinate]
         chains = x[:, 2:].reshape(-1, CHAINS, LENGTH, learner.size).transpose(1, 2, 0, 3)
         return chains, moves[:, 2:] / thinning

@@ -15,10 +15,12 @@ from jax import Array
 from bayesmeta.core.arrays import Floats, Integers
 from bayesmeta.core.errors import InputError
 from bayesmeta.samplers.chain import PyTree
-from bayesmeta.samplers.chunks import in_chunks, row_keys, take
+from bayesmeta.samplers.chunks import row_keys, take
+from bayesmeta.samplers.jitting import QUICK, jit
 from bayesmeta.samplers.langevin import sgld
 from bayesmeta.samplers.precision import require_resolved
-from bayesmeta.simulation.learners.protocol import Cases, Runs
+from bayesmeta.simulation.learners.pieces import InPieces
+from bayesmeta.simulation.learners.protocol import Case, Cases, Runs
 from bayesmeta.simulation.setting import Learner
 
 # How much longer than its first move a chain's last may be: in a typical run, and in any.
@@ -74,34 +76,55 @@ def last_point(key: Array, learner: Learner, context: PyTree, data: PyTree) -> A
     return descend(key, learner, context, data).points[-1]
 
 
-@jax.jit
+@jit(QUICK)
 def _last_points(key: Array, rows: Array, learner: Learner, cases: PyTree) -> Array:
     return jax.vmap(lambda key, case: last_point(key, learner, *case))(row_keys(key, rows), cases)
 
 
-@jax.jit
+@jit(QUICK)
 def _descend(key: Array, rows: Array, learner: Learner, cases: PyTree) -> LangevinPath:
     return jax.vmap(lambda key, case: descend(key, learner, *case))(row_keys(key, rows), cases)
+
+
+class _Course(NamedTuple):
+    """What tells whether each of some runs has gone wrong."""
+
+    last: Array  # [run, coordinate]
+    starts_well: Array  # whether its first gradient is finite
+    growth: Array  # how much longer than its first move its last is
+
+
+def _course(runs: LangevinPath, learner: Learner) -> _Course:
+    """Of paths in NumPy or in JAX."""
+    x, xp = runs.points, runs.points.__array_namespace__()
+    first, last = (xp.linalg.norm(x[:, i] - x[:, i - 1], axis=-1) for i in (1, -1))
+    assert learner.step_size is not None
+    growth = last / xp.maximum(first, (2 * learner.step_size * learner.size) ** 0.5)
+    return _Course(x[:, -1], xp.isfinite(runs.gradients[:, 0]).all(axis=-1), growth)
+
+
+def _require_steady(course: _Course, learner: Learner, name: str) -> None:
+    """Refuse a step size at which a group of runs diverges."""
+    last, starts_well, growth = course
+    if not starts_well.all():
+        raise InputError(
+            f"{name}: the gradient at the start is NaN or infinite; the prior's density and the "
+            "loss must be differentiable there"
+        )
+    if not (np.median(growth) <= USUAL_GROWTH and growth.max() <= MOST_GROWTH):
+        end = "grow without bound" if np.isfinite(growth).all() else "became NaN or infinite"
+        raise _divergence(name, learner, end)
+    require_resolved(name, np.asarray(last), (2 * (learner.step_size or 0.0)) ** 0.5)
 
 
 def run_descents(
     key: Array, rows: Integers, learner: Learner, cases: PyTree, name: str
 ) -> LangevinPath:
-    """One run for each case, in NumPy. Refuses a step size that diverges."""
+    """One run for each of a group of cases, in NumPy. Refuses a step size that diverges."""
     runs = jax.tree.map(lambda x: np.asarray(x, float), _descend(key, rows, learner, cases))
-    if not np.isfinite(runs.gradients[:, 0]).all():
-        raise InputError(
-            f"{name}: the gradient at the start is NaN or infinite; the prior's density and the "
-            "loss must be differentiable there"
-        )
-    step_size = learner.step_size or 0.0
     with np.errstate(all="ignore"):
-        moves = np.linalg.norm(np.diff(runs.points, axis=1), axis=-1)
-        growth = moves[:, -1] / np.maximum(moves[:, 0], (2 * step_size * learner.size) ** 0.5)
-    if not (np.median(growth) <= USUAL_GROWTH and growth.max() <= MOST_GROWTH):
-        end = "grow without bound" if np.isfinite(growth).all() else "became NaN or infinite"
-        raise _divergence(name, learner, end)
-    require_resolved(name, runs.points[:, -1], (2 * step_size) ** 0.5)
+        course = _course(runs, learner)
+    _require_steady(course, learner, name)
     return runs
 
 
@@ -112,15 +135,35 @@ def _divergence(name: str, learner: Learner, end: str) -> InputError:
     )
 
 
-def _design(runs: LangevinPath, learner: Learner) -> Floats:
-    """[step, coordinate, run, term]: what b_t reads, and last what it predicts, x_t − x_t+1."""
-    x, predictors = runs.points, runs.predictors[:, 1:].transpose(3, 0, 1, 2)
-    later = np.zeros_like(x[:, 2:])
+def _terms(runs: LangevinPath, learner: Learner) -> list[Array]:
+    """What b_t reads, and last what it predicts, x_t − x_t+1. Each broadcasts to the axes
+    [run, step, coordinate]. The paths are in NumPy or in JAX."""
+    x, xp = runs.points, runs.points.__array_namespace__()
+    later = xp.zeros_like(x[:, 2:])
     # A gradient that remembers the path would tell b_t the answer.
     if not learner.objective.remembers:
-        later[:, :-1] = runs.gradients[:, 2:]
-    terms = np.broadcast_arrays(1.0, x[:, 2:], x[:, :1], later, *predictors, x[:, 1:-1] - x[:, 2:])
+        later = xp.concatenate([runs.gradients[:, 2:], later[:, :1]], axis=1)
+    predictors = xp.moveaxis(runs.predictors[:, 1:], -1, 0)
+    return [xp.ones_like(later), x[:, 2:], x[:, :1], later, *predictors, x[:, 1:-1] - x[:, 2:]]
+
+
+def _design(runs: LangevinPath, learner: Learner) -> Floats:
+    """[step, coordinate, run, term]"""
+    terms = np.broadcast_arrays(*_terms(runs, learner))
     return np.stack([term.transpose(1, 2, 0) for term in terms], axis=-1)
+
+
+@jit(QUICK)
+def _scored(
+    runs: LangevinPath, learner: Learner, weights: Floats, variance: Floats
+) -> tuple[_Course, Array]:
+    """The bound on each run's density. It is computed on the device, so the paths stay there."""
+    h = jnp.asarray(learner.step_size)
+    noise = jnp.diff(runs.points, axis=1) - h * runs.gradients
+    forward = -(noise**2 / (2 * h) + jnp.log(4 * jnp.pi * h)).sum(axis=(1, 2)) / 2
+    misses = sum(term * weights[..., i] for i, term in enumerate(_terms(runs, learner)))
+    squares = jnp.sum(misses**2 / variance, axis=(1, 2))
+    return _course(runs, learner), forward + (squares + jnp.log(2 * np.pi * variance).sum()) / 2
 
 
 def _regress(gram: Floats, count: Integers) -> tuple[Floats, Floats]:
@@ -136,7 +179,7 @@ def _regress(gram: Floats, count: Integers) -> tuple[Floats, Floats]:
 
 
 @dataclass(frozen=True)
-class LangevinDraws:
+class LangevinDraws(InPieces):
     """A Langevin learner with too many coordinates for its paths to be kept."""
 
     learner: Learner
@@ -145,16 +188,11 @@ class LangevinDraws:
     choices = None
     mixing = None
 
-    def run(
-        self, key: Array, cases: Cases, rows: Integers | int, label: str, *, ends: int = 1
-    ) -> Runs:
-        def piece(rows: Integers) -> Runs:
-            x = np.asarray(_last_points(key, rows, self.learner, cases(rows)))
-            if not np.isfinite(x).all():
-                raise _divergence(self.name, self.learner, "became NaN or infinite")
-            return Runs(x)
-
-        return in_chunks(piece, rows, self.width, label)
+    def piece(self, key: Array, rows: Integers, cases: Case, ends: int) -> Runs:
+        x = np.asarray(_last_points(key, rows, self.learner, cases))
+        if not np.isfinite(x).all():
+            raise _divergence(self.name, self.learner, "became NaN or infinite")
+        return Runs(x)
 
     def draw(self, key: Array, context: PyTree, data: PyTree) -> Array:
         return last_point(key, self.learner, context, data)
@@ -166,30 +204,21 @@ class Langevin(LangevinDraws):
 
     weights: Floats  # [step, coordinate, term]
     variance: Floats  # [step, coordinate]
+    group: int  # runs that are tested for divergence together
 
-    def run(
-        self, key: Array, cases: Cases, rows: Integers | int, label: str, *, ends: int = 1
-    ) -> Runs:
-        def piece(rows: Integers) -> Runs:
-            runs = run_descents(key, rows, self.learner, cases(rows), self.name)
-            return Runs(np.array(runs.points[:, -1]), self._density(runs), np.array(runs.log_ratio))
-
-        return in_chunks(piece, rows, self.width, label)
-
-    def _density(self, runs: LangevinPath) -> Floats:
-        h = self.learner.step_size or 0.0
-        noise = np.diff(runs.points, axis=1) - h * runs.gradients
-        forward = -(noise**2 / (2 * h) + np.log(4 * np.pi * h)).sum(axis=(1, 2)) / 2
-        misses = (_design(runs, self.learner) @ self.weights[..., None])[..., 0]
-        squares = (misses**2 / self.variance[..., None]).sum(axis=(0, 1))
-        return forward + (squares + np.log(2 * np.pi * self.variance).sum()) / 2
+    def piece(self, key: Array, rows: Integers, cases: Case, ends: int) -> Runs:
+        runs = _descend(key, rows, self.learner, cases)
+        course, density = jax.device_get(_scored(runs, self.learner, self.weights, self.variance))
+        for start in range(0, len(rows), self.group):
+            _require_steady(take(course, slice(start, start + self.group)), self.learner, self.name)
+        return Runs(course.last, density, np.asarray(runs.log_ratio, float))
 
 
 def prepare(
-    key: Array, learner: Learner, cases: Cases, width: int, name: str, count: int
+    key: Array, learner: Learner, cases: Cases, group: int, width: int, name: str, count: int
 ) -> Langevin:
     """Fit the backward kernels on `count` pilot cases, for each coordinate or for all at once."""
-    pieces = np.arange(-(-count // width) * width, dtype=np.int32).reshape(-1, width)
+    pieces = np.arange(-(-count // group) * group, dtype=np.int32).reshape(-1, group)
     designs = (_design(run_descents(key, r, learner, cases(r), name), learner) for r in pieces)
     gram = np.asarray(sum(design.mT @ design for design in designs))
     # Every fitted number loosens the bound, so late steps, whose kernels differ little, share one.
@@ -204,4 +233,4 @@ def prepare(
     pool = np.log(pooled[1]) <= np.log(separate[1]).mean(axis=1, keepdims=True)  # [span, 1]
     weights = np.where(pool[..., None], pooled[0], separate[0])
     variance = np.where(pool, pooled[1], separate[1])
-    return Langevin(learner, width, name, weights[span_of], variance[span_of])
+    return Langevin(learner, width, name, weights[span_of], variance[span_of], group)

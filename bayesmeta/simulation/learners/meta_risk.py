@@ -19,6 +19,7 @@ from bayesmeta.core.arrays import Floats
 from bayesmeta.samplers.annealing import Schedule
 from bayesmeta.samplers.chain import PyTree
 from bayesmeta.samplers.chunks import row_keys, take
+from bayesmeta.samplers.jitting import QUICK, ROUGH, jit
 from bayesmeta.simulation.learners.functions import FunctionLearner
 from bayesmeta.simulation.learners.gibbs import MIN_RUNGS, Stage, anneal
 from bayesmeta.simulation.learners.langevin import last_point
@@ -74,7 +75,7 @@ class OverTasks:
         return seen, jax.tree.map(lambda old, new: old.at[tasks].set(new), data, seen), tasks
 
 
-@jax.jit
+@jit(QUICK)
 def task_states(key: Array, rows: Array, objective: OverTasks, datasets: PyTree) -> PyTree:
     """`datasets` has the axes [row, task, sample, ...]."""
     return jax.vmap(objective.prepare)(row_keys(key, rows), datasets)
@@ -154,7 +155,8 @@ class Reweighted:
 
     def prepare(self, key: Array, samples: PyTree) -> Particles:
         def weigh(x: Array, log_proposal: Array | float) -> Particles:
-            risks = jax.vmap(self.base.risk, (0, None, None))(x, self.theta, samples)
+            values = jax.vmap(self.base.prior.value, (0, None))(x, self.theta)
+            risks = self.base.objective.risks(values, samples)
             offsets = jnp.where(jnp.isfinite(risks), -self.base.beta * risks, -jnp.inf)
             return Particles(x, jnp.where(jnp.isfinite(risks), risks, 0), offsets - log_proposal)
 
@@ -162,20 +164,23 @@ class Reweighted:
             _: Array, carry: tuple[Array, Array, Particles]
         ) -> tuple[Array, Array, Particles]:
             centre, spread, _old = carry
-            found = weigh(centre + INFLATION * spread * noise, -(noise**2).sum(axis=1) / 2)
-            log_prior = -(((found.x - self.centre) / self.spread) ** 2).sum(axis=1) / 2
+            x = centre + INFLATION * spread * noise
+            found = weigh(x.T, log_proposal)
+            log_prior = -(((x - start[0]) / start[1]) ** 2).sum(axis=0) / 2
             weights = _tempered(log_prior + found.offsets)
-            centre = weights @ found.x
-            return centre, jnp.sqrt(weights @ (found.x - centre) ** 2), found
+            centre = (weights * x).sum(axis=1, keepdims=True)
+            return centre, jnp.sqrt((weights * (x - centre) ** 2).sum(axis=1, keepdims=True)), found
 
         if self.base.finite:
             return weigh(jnp.asarray(self.base.prior.layout.grid), 0.0)
         points = (
             _lattice(self.draws, self.base.size) + jax.random.uniform(key, (self.base.size,))
         ) % 1
-        noise = ndtri(jnp.clip(points, 1e-6, 1 - 1e-6))
-        start = jnp.asarray(self.centre), jnp.asarray(self.spread)
-        empty = Particles(noise, noise[:, 0], noise[:, 0])
+        # [coordinate, particle]: a CPU is many times slower on a short last axis.
+        noise = ndtri(jnp.clip(points, 1e-6, 1 - 1e-6)).T
+        log_proposal = -(noise**2).sum(axis=0) / 2
+        start = jnp.asarray(self.centre)[:, None], jnp.asarray(self.spread)[:, None]
+        empty = Particles(noise.T, noise[0], noise[0])
         return jax.lax.fori_loop(0, ADAPTATIONS, adapt, (*start, empty))[2]
 
     def refresh(self, key: Array, theta: PyTree, state: Particles) -> Particles:
@@ -186,10 +191,10 @@ class Reweighted:
         return jax.nn.softmax(log_prior + state.offsets)
 
     def risk(self, theta: PyTree, state: Particles) -> Array:
-        return self.weights(theta, state) @ state.risks
+        return (self.weights(theta, state) * state.risks).sum()
 
 
-@jax.jit
+@jit(ROUGH)
 def concentration(estimate: Reweighted, thetas: PyTree, states: Particles) -> Array:
     """The mean, over rows and tasks, of 1 / (the effective number of particles)."""
     weights = jax.vmap(jax.vmap(estimate.weights, (None, 0)))(thetas, states)
@@ -207,9 +212,13 @@ def _lattice(count: int, size: int) -> Floats:
 def _tempered(log_weights: Array) -> Array:
     """The highest power of the weights that leaves a fifth of the draws effective."""
     powers = 0.5 ** np.arange(12)
-    weights = jax.nn.softmax(powers[:, None] * log_weights)
-    enough = (weights**2).sum(axis=1) * len(log_weights) <= 5
-    return weights[enough.at[-1].set(True).argmax()]
+    log_weights -= log_weights.max()
+    raised = [jnp.exp(powers[-1] * log_weights).astype(jnp.float32)]  # these only choose the power
+    for _ in powers:  # squaring costs far less than an exponential for each power
+        raised.insert(0, raised[0] ** 2)
+    totals = jnp.stack(raised).sum(axis=1)
+    enough = totals[:-1] * len(log_weights) <= 5 * totals[1:] ** 2
+    return jax.nn.softmax(jnp.asarray(powers)[enough.at[-1].set(True).argmax()] * log_weights)
 
 
 class Visited(NamedTuple):

@@ -21,6 +21,7 @@ from bayesmeta.models.laws import core
 from bayesmeta.models.program import Faults, Trace, require_sound, run
 from bayesmeta.samplers.chain import PyTree
 from bayesmeta.samplers.chunks import row_keys
+from bayesmeta.samplers.jitting import QUICK, ROUGH, jit
 
 VALUES = Limit(4096, "values")  # of a discrete prior
 
@@ -100,7 +101,7 @@ def read_prior(make: Partial, context: PyTree) -> tuple[Prior, PyTree]:
     return Prior(make, layout), value
 
 
-@jax.jit
+@jit(ROUGH)
 def draw_coordinates(key: Array, rows: Array, prior: Prior, contexts: PyTree) -> Array:
     return jax.vmap(prior.draw)(row_keys(key, rows), contexts)
 
@@ -113,7 +114,7 @@ def checked_values(prior: Prior, x: Floats, contexts: PyTree, name: str) -> PyTr
     return values
 
 
-@jax.jit
+@jit(QUICK)
 def _values(prior: Prior, x: Array, contexts: PyTree) -> tuple[PyTree, Faults]:
     def one(x: Array, context: PyTree) -> tuple[PyTree, Faults]:
         trace = prior.trace(x, context)
