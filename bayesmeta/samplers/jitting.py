@@ -18,7 +18,7 @@ ROUGH, QUICK = 0, 1
 
 
 @functools.cache
-def compiler_options(level: int) -> dict[str, bool | int] | None:
+def compiler_options(level: int) -> dict[str, Any] | None:
     """None on an accelerator, and if this release of XLA lacks one of the options."""
     if jax.default_backend() != "cpu":
         return None
