@@ -22,7 +22,7 @@ from bayesmeta.core.problem import Problem, source_of
 from bayesmeta.core.progress import on_request, track
 from bayesmeta.core.sampling import Sampling
 from bayesmeta.formula.tree import Term
-from bayesmeta.kinds.kind import Range, kind_of
+from bayesmeta.kinds.kind import Range, SampledTerms, kind_of
 from bayesmeta.kinds.numbers import Numbers
 
 if TYPE_CHECKING:
@@ -126,7 +126,7 @@ class Evaluation:
 
     def _formula(self, name: str) -> Term | None:
         quantity = self.kind.quantities[name]
-        return quantity.formula if quantity.exact is None else None
+        return None if quantity.exact or quantity.sampled else quantity.formula
 
     @cached_property
     def terms(self) -> TermValues:
@@ -142,6 +142,13 @@ class Evaluation:
     @cached_property
     def simulated(self) -> object:
         return self.kind.simulate(self.problem, self.sampling)
+
+    @cached_property
+    def sampled_terms(self) -> SampledTerms:
+        assert self.kind.sample_terms is not None
+        if self.sampling.method == "exact":
+            raise InputError(f"{self.kind.inexact(self.problem)}; use --method mcmc")
+        return self.kind.sample_terms(self.simulated)
 
     @cached_property
     def _solved(self) -> object:

@@ -10,6 +10,7 @@ from fractions import Fraction
 from functools import cache
 from typing import TYPE_CHECKING
 
+from bayesmeta.arithmetic.floats import RATIONALS
 from bayesmeta.checking.evaluation import PRECISIONS, Evaluation
 from bayesmeta.core.errors import TooLarge
 from bayesmeta.core.figure import Figure
@@ -18,7 +19,9 @@ from bayesmeta.formula.likeness import likeness
 from bayesmeta.formula.readings.intervals import IntervalReading, interval
 from bayesmeta.formula.readings.printed import plain
 from bayesmeta.formula.tree import Event, Term, leaves, meaning_of, symbols
+from bayesmeta.kinds.formulas import table_of
 from bayesmeta.kinds.kind import ANY, Kind, Range
+from bayesmeta.kinds.numbers import Numbers
 
 if TYPE_CHECKING:
     from bayesmeta.formula.readings.balls import Ball
@@ -32,12 +35,26 @@ CURE = (
 @cache
 def _with_own_rule(kind: Kind) -> Mapping[bytes, str]:
     quantities = kind.quantities.values()
-    return {likeness(q.formula): q.name for q in quantities if q.formula is not None and q.exact}
+    ruled = (q for q in quantities if q.exact or q.sampled)
+    return {likeness(q.formula): q.name for q in ruled if q.formula is not None}
 
 
 def quantity_of(kind: Kind, leaf: Term) -> str | None:
     """The quantity that a leaf names, or whose formula it is, if that has a rule of its own."""
     return leaf.value if leaf.op == "symbol" else _with_own_rule(kind).get(likeness(leaf))
+
+
+def scalar_within(kind: Kind, part: Term) -> str | None:
+    """Inside a sampled term: the quantity that a part names, or the information that it spells
+    out. A mean is better taken with the rest of the term."""
+    if part.facts.random or part.facts.free or (name := quantity_of(kind, part)) is None:
+        return None
+    return name if part.op == "symbol" or kind.quantities[name].unit == "nats" else None
+
+
+def is_sampled_term(kind: Kind, leaf: Term) -> bool:
+    is_term = leaf.op != "parameter" and quantity_of(kind, leaf) is None
+    return is_term and kind.sample_terms is not None
 
 
 def name_of(leaf: Term) -> str:
@@ -54,7 +71,7 @@ def range_of(evaluation: Evaluation, leaf: Term) -> Range:
     if isinstance(node, Event):
         return 0.0, 1.0
     if node.op == "variable" and node.value.name.endswith("risk"):
-        loss = evaluation.terms.compiler.tables.exact("loss")
+        loss = table_of(Numbers(evaluation.problem, RATIONALS), "loss")
         return outwards(loss.min(), loss.max())
     if node.op not in ("subtract", "absolute"):
         return ANY
@@ -79,14 +96,23 @@ class Leaves:
         with self._naming(leaf):
             if (name := quantity_of(self.evaluation.kind, leaf)) is not None:
                 return self.evaluation.figure(name)
+            if is_sampled_term(self.evaluation.kind, leaf):
+                return self.evaluation.sampled_terms.figure(leaf, self.parameters, self._scalar)
             figure = self.evaluation.terms.figure(leaf, self.parameters)
             sampled = filter(self.evaluation.is_sampled, symbols(leaf))
             risks = [1 - (self.evaluation.figure(name).confidence or 1) for name in sampled]
         return replace(figure, confidence=1 - sum(risks)) if figure and any(risks) else figure
 
+    def _scalar(self, part: Term | str) -> Figure | None:
+        evaluation = self.evaluation
+        name = part if isinstance(part, str) else scalar_within(evaluation.kind, part)
+        if name is None or evaluation.kind.quantities[name].missing(evaluation.problem):
+            return None
+        return evaluation.figure(name)
+
     def prove_zeros(self, side: Term) -> None:
         """Make exact the figures of those of its terms that are 0, where that is cheap."""
-        for leaf in leaves(side):
+        for leaf in () if self.evaluation.kind.sample_terms else leaves(side):
             if leaf.op != "parameter" and quantity_of(self.evaluation.kind, leaf) is None:
                 self.evaluation.terms.prove_zero(leaf, self.parameters)
 
@@ -99,6 +125,8 @@ class Leaves:
             return ball(self.parameters[leaf.value.name])
         if (name := quantity_of(evaluation.kind, leaf)) is not None:
             return evaluation.ball(name, bits, patient=patient)
+        if is_sampled_term(evaluation.kind, leaf):
+            return evaluation.sampled_terms.figure(leaf, self.parameters, self._scalar)
         inside = (evaluation.ball(name, bits, patient=patient) for name in symbols(leaf))
         if any(isinstance(value, Figure) for value in inside) and (figure := self.figure(leaf)):
             return figure

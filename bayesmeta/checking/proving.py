@@ -109,7 +109,11 @@ def _prove_line(claim: Claim, line: Relation) -> Proof:
 
 
 def _has_terms(kind: Kind, claim: Claim, line: Relation) -> bool:
-    if kind.variables is None or not set(symbols(line)) <= kind.quantities.keys():
+    if (
+        kind.variables is None
+        or kind.sample_terms
+        or not set(symbols(line)) <= kind.quantities.keys()
+    ):
         return False
     return set(variables_of(claim)) <= kind.variables.names().keys()
 

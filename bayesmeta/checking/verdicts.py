@@ -7,11 +7,19 @@ from collections.abc import Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import partial
 from typing import Any, Protocol
 
 from bayesmeta.checking.comparison import compare
 from bayesmeta.checking.evaluation import Evaluation, require_problem
-from bayesmeta.checking.leaves import Leaves, name_of, quantity_of, range_of
+from bayesmeta.checking.leaves import (
+    Leaves,
+    is_sampled_term,
+    name_of,
+    quantity_of,
+    range_of,
+    scalar_within,
+)
 from bayesmeta.checking.order import Comparison
 from bayesmeta.core.display import Displayed, Listing, Stated, listing
 from bayesmeta.core.errors import TooLarge, blaming
@@ -155,18 +163,22 @@ class Judge:
     def __init__(self, problem: Problem, claims: Mapping[str, Claim], sampling: Sampling) -> None:
         self.claims = claims
         self.conditions = {id: conditions(claim, problem) for id, claim in claims.items()}
-        trees = [
-            tree
+        judged = [
+            (claims[id], tree)
             for id, assumed in self.conditions.items()
             if not isinstance(assumed, str)
             for tree in (*lines_of(claims[id]).values(), *assumed.values())
             if not missing_from(problem, tree)
         ]
-        own = (quantity_of(kind_of(problem), leaf) for leaf in leaves_of(*trees))
+        kind, trees = kind_of(problem), [tree for _, tree in judged]
+        own = [quantity_of(kind, leaf) for leaf in leaves_of(*trees)]
+        own += [scalar_within(kind, part) for part in walk(*trees)] if kind.sample_terms else []
         self.names = list(dict.fromkeys([*symbols(*trees), *filter(None, own)]))
         self._symbols = symbols(*trees)
-        self.sampled = list(filter(Evaluation(problem, sampling).is_sampled, self.names))
-        each = replace(sampling, confidence=1 - sampling.alpha / max(len(self.sampled), 1))
+        # How many sampled figures may be read.
+        self.sampled = sum(map(Evaluation(problem, sampling).is_sampled, self.names))
+        self.sampled += _count_sampled_terms(problem, judged)
+        each = replace(sampling, confidence=1 - sampling.alpha / max(self.sampled, 1))
         self.evaluation = Evaluation(problem, each)
         self._again = Evaluation(problem, replace(each, seed=(each.seed + 0x9E3779B9) % 2**32))
 
@@ -201,6 +213,20 @@ class Judge:
             for name, line in lines_of(claim).items()
         }
         return steps[ONLY_LINE] if ONLY_LINE in steps else _join_steps(steps)
+
+
+def _count_sampled_terms(problem: Problem, judged: list[tuple[Claim, Relation]]) -> int:
+    """Each counts once for every value that is tried of its claim's parameters."""
+    counts: dict[tuple[bytes, str], int] = {}
+    for claim, tree in judged:
+        for leaf in filter(partial(is_sampled_term, kind_of(problem)), leaves_of(tree)):
+            if leaf.facts.free <= pinned_parameters(problem).keys():
+                counts[leaf.facts.key, ""] = 1
+            else:
+                from bayesmeta.checking.parameter_grid import most_values
+
+                counts[leaf.facts.key, claim.id] = most_values(len(leaf.facts.free))
+    return sum(counts.values())
 
 
 def _noting(check: Check, note: str) -> Check:
@@ -249,10 +275,14 @@ def _judge_line(
 
     if len(pinned) == len(ranges):
         return judge({}, certify)
+    from bayesmeta.checking.parameter_grid import ParameterGrid
     from bayesmeta.checking.parameters import ParameterSearch
 
     free = {name: ends for name, ends in ranges.items() if name not in pinned}
-    search = ParameterSearch(evaluation.terms, line, list(assumed.values()), free, pinned)
+    if evaluation.kind.sample_terms:
+        search = ParameterGrid(free)
+    else:
+        search = ParameterSearch(evaluation.terms, line, list(assumed.values()), free, pinned)
     worst = max(map(judge, search.worst()), key=_gravity)
     if worst.verdict == "violated":
         simpler = map(judge, search.simpler(worst.parameters))

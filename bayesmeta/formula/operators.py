@@ -32,6 +32,7 @@ LEGENDS = {
         ("sup", r"\mathrm{ess\,sup}", "the largest value that has positive probability"),
         ("law", r"P_{X \,|\, Y}", "the law of X, given Y if that is written"),
         ("draw", "V", "a new variable, independent of all else given its law"),
+        ("coin", r"\mathrm{Bernoulli}(x)", "the law of a bit that is 1 with probability x"),
         ("H", r"H(X \,|\, Z)", "entropy, averaged over any Z"),
         ("I", r"I(X; Y \,|\, Z)", "mutual information, averaged over any Z"),
         ("H(..., at=Z)", "H^{Z}(X)", "entropy at each value of Z: a function of Z"),
@@ -137,6 +138,20 @@ def draw(p: object) -> Term:
     drawn, tag = new_draw(p, "V")
     name = named(drawn, "V%s", "V^{(%s)}", tag, legend=LEGENDS["draw"])
     return named(drawn, "%s", "%s", Term("drawing", (name, name, p)))
+
+
+def coin(x: object) -> Term:
+    """A new bit that is 1 with the probability `x`, which lies in [0, 1]. Each call makes another.
+
+    It has the mean of x, so it turns a bounded loss into a 0-1 loss with the same risks.
+
+    Example:
+        >>> show(lambda q: H(coin(q.S[0] / 2)))  # a bit with the bias 0.15
+        0.4227
+    """
+    bias, latex = term(x), r"\mathrm{Bernoulli}\left(%s\right)"
+    meaning = make("coin", (bias,), sort=LawOf(None))
+    return draw(named(meaning, "Bernoulli(%s)", latex, bias, legend=LEGENDS["coin"]))
 
 
 def new_draw(p: LawTerm, letter: str) -> tuple[Term, Term]:

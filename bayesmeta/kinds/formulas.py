@@ -20,7 +20,7 @@ def compiler_for(problem: Problem, slowness: int = field.LEAST_SLOWNESS) -> Comp
     kind = kind_of(problem)
 
     def setting() -> FiniteSetting | NetworkSetting:
-        assert kind.variables is not None
+        assert kind.variables is not None and kind.variables.setting is not None
         return kind.variables.setting(problem)
 
     def quantity(name: str) -> field.Field | Term:

@@ -131,12 +131,27 @@ class SearchSpace:
 
 @dataclass(frozen=True)
 class Variables:
-    """The random variables of a finite kind, for claims in the notation."""
+    """The random variables of a kind, for claims in the notation.
+
+    A kind that can only sample them has no `setting`. Its one table is "loss", which holds the
+    values that a loss can take or, if they are many, the ends and the middle of their range.
+    """
 
     names: Callable[[], Mapping[str, object]]  # what `q` has beside the quantities
-    setting: Callable[[Problem], FiniteSetting | NetworkSetting]
+    setting: Callable[[Problem], FiniteSetting | NetworkSetting] | None
     table: Callable[[Numbers, str], Array]  # each table of the setting, in any arithmetic
     learner: str | None  # the key of the learner that reads samples
+
+
+class SampledTerms(Protocol):
+    def figure(
+        self,
+        term: Term,
+        parameters: Mapping[str, Fraction],
+        scalars: Callable[[Term | str], Figure | None],
+    ) -> Figure:
+        """`scalars` gives the figure of a quantity, by its name or by a term that spells it out."""
+        ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,6 +181,7 @@ class Kind(Generic[Exact, Sampled]):
     describe: Callable[[Problem], Sequence[str]] | None = None  # in a few plain sentences
     search_space: SearchSpace | None = None
     variables: Variables | None = None
+    sample_terms: Callable[[Sampled], SampledTerms] | None = None  # if they have no `setting`
     # The whole numbers that the shapes of other keys follow from, each with its least value.
     sizes: Mapping[str, int] = field(default_factory=lambda: {"n": 1, "m": 1})
     share: float = 1.0  # the part of `examples` that `verify` draws, for a costly kind

@@ -40,8 +40,8 @@ class Simulation:
     def __init__(self, setting: Setting, sampling: Sampling) -> None:
         self.setting, self.sampling = setting, sampling
         self._environments = Environments(setting, sampling.seed)
-        self._training = Training(self._environments, sampling.draws)
-        self._informations = Informations(self._training)
+        self.training = Training(self._environments, sampling.draws)
+        self._informations = Informations(self.training)
         self._survey = cache(self._environments.survey)
         self._surveyed_risks = cache(self._survey_risks)
         self._has_rare_datasets = cache(self._find_rare_datasets)
@@ -49,18 +49,30 @@ class Simulation:
     @lazy
     @precision()
     def empirical(self) -> Figure:
-        return self._risk("empirical", self._training.risks.empirical, {"train": 1})
+        return self._risk("empirical", self.training.risks.empirical, [("train", 1)])
 
     @lazy
     @precision()
     def population(self) -> Figure:
-        return self._risk("population", self._training.risks.population, {"test": 1})
+        return self._risk("population", self.training.risks.population, [("test", 1)])
 
     @lazy
     @precision()
     def gap(self) -> Figure:
-        gaps = self._training.risks.empirical - self._training.risks.population
-        return self._risk("gap", gaps, {"train": 1, "test": -1})
+        gaps = self.training.risks.empirical - self.training.risks.population
+        return self._risk("gap", gaps, [("train", 1), ("test", -1)])
+
+    @lazy
+    @precision()
+    def gap_env(self) -> Figure:
+        risks = self.training.risks
+        return self._risk("gap_env", risks.empirical - risks.adapted, [("train", 1), ("test", -1)])
+
+    @lazy
+    @precision()
+    def gen(self) -> Figure:
+        risks = self.training.risks
+        return self._risk("gen", risks.population - risks.adapted, [("test", 1), ("test", -1)])
 
     @lazy
     @precision()
@@ -168,15 +180,15 @@ class Simulation:
         draws = {"value": np.array([value])}
         return sampled(value, value, value, confidence=self.sampling.confidence, draws=draws)
 
-    def _risk(self, name: str, values: Floats, signs: dict[str, int]) -> Figure:
-        """The mean of a sum of risks, with a sign for each environment that has a part in it."""
+    def _risk(self, name: str, values: Floats, signs: list[tuple[str, int]]) -> Figure:
+        """The mean of a sum of risks, each with its environment and its sign."""
         alpha, reason = self.sampling.alpha / 2, None
         if (loss_range := self.setting.loss_range) is not None:
             span = len(signs) * (loss_range[1] - loss_range[0])
             low, high = confidence.limits(values, alpha, span)
         else:
             low, high, reason = confidence.unbounded_limits(values, alpha)
-            for environment, sign in signs.items():
+            for environment, sign in signs:
                 risks = [sign * row for row in self._surveyed_risks(environment)]
                 low -= max(confidence.missed_margin(-row, alpha, len(values)) for row in risks)
                 high += max(confidence.missed_margin(row, alpha, len(values)) for row in risks)
@@ -197,14 +209,14 @@ class Simulation:
     def _survey_risks(self, environment: str) -> list[Floats]:
         """Longer samples of risks: of fixed hypotheses, which show rare data, and if it is cheap
         of the learner's own, which show rare hypotheses too."""
-        draws = self._training.draws
+        draws = self.training.draws
         risks = list(self._survey(environment, draws)[-FIXED_HYPOTHESES:])
         if count := cost.count_surveyed_runs(self.setting, draws):
-            risks.append(self._training.survey(environment, count))
+            risks.append(self.training.survey(environment, count))
         return risks
 
     def _between(self, ends: Ends, share: float = 1.0, *, base: bool = True) -> Figure:
-        alpha, draws = share * self.sampling.alpha, self._training.draws
+        alpha, draws = share * self.sampling.alpha, self.training.draws
         return self._bracket(ends, alpha, draws, self.chains(base=base), self._why_open(base=base))
 
     def _bracket(self, ends: Ends, alpha: float, draws: int, chains: Chains, reason: str) -> Figure:
@@ -235,7 +247,7 @@ class Simulation:
         )
 
     def chains(self, *, base: bool) -> Chains:
-        training = self._training
+        training = self.training
         levels = {"theta": training.meta_mixing, "w": training.base.mixing if base else None}
         mixings = {name: mixing for name, mixing in levels.items() if mixing}
         found = worst_of(mixing.diagnostics for mixing in mixings.values())

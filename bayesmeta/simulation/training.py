@@ -37,7 +37,8 @@ class Risks(NamedTuple):
     """Of each run that is summarised."""
 
     empirical: Floats  # the mean over its training tasks
-    population: Floats  # on new samples, after adapting to one test task
+    adapted: Floats  # on the samples of one test task, after adapting to them
+    population: Floats  # then, on new samples of that task
 
 
 def meta_case(key: Array, rows: Integers, learner: AnyLearner, datasets: PyTree) -> Case:
@@ -155,7 +156,7 @@ class Training:
 
     @cached_property
     def risks(self) -> Risks:
-        found = [(self._empirical(runs), self._population(runs)) for runs in self.batches("risks")]
+        found = [(self._empirical(runs), *self._tested(runs)) for runs in self.batches("risks")]
         return Risks(*map(np.concatenate, zip(*found, strict=True)))
 
     def _empirical(self, runs: range) -> Floats:
@@ -163,11 +164,12 @@ class Training:
         rows, cases = np.arange(runs.start * n, runs.stop * n), self._cases(runs, self.source, n)
         return self._risks(self.base_outputs(runs).x, cases, rows).reshape(-1, n).mean(axis=1)
 
-    def _population(self, runs: range) -> Floats:
+    def _tested(self, runs: range) -> tuple[Floats, Floats]:
         source, rows = self.environments.source("test", "testing"), np.asarray(runs)
         key, cases = self.environments.key("test"), self._cases(runs, source, 1)
         x = self.base.run(key, cases, rows, "test tasks", ends=0).x
-        return self._risks(x, self._cases(runs, source.with_other_samples("unseen"), 1), rows)
+        unseen = self._cases(runs, source.with_other_samples("unseen"), 1)
+        return self._risks(x, cases, rows), self._risks(x, unseen, rows)
 
     def survey(self, environment: str, count: int) -> Floats:
         """The base learner's risks on `count` further tasks, at the thetas of some runs.

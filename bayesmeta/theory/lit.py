@@ -15,7 +15,7 @@ import numpy as np
 from bayesmeta.formula.operators import KL, E
 from bayesmeta.formula.tree import Term
 from bayesmeta.theory.assumptions import Assumption
-from bayesmeta.theory.claim import Claim, Statement, claim
+from bayesmeta.theory.claim import Claim, Statement, claim, restrict_trials
 from bayesmeta.theory.statements import Symbols
 
 HEADING = "Published bounds, restated"
@@ -55,6 +55,16 @@ def _after(
     name: str, authors: str, assumes: Mapping[str, Assumption] | None = None
 ) -> Callable[[Statement], Claim]:
     return claim(f"lit.{name}", kind="supervised", assumes=assumes, source=f"after {authors}")
+
+
+def also_simulated(
+    name: str, authors: str, assumes: Mapping[str, Assumption] | None = None
+) -> Callable[[Statement], Claim]:
+    """A bound whose terms can all be sampled on a generative problem. Those are costly, so
+    `verify` draws only supervised ones."""
+    kinds = "supervised", "generative"
+    define = claim(f"lit.{name}", kind=kinds, assumes=assumes, source=f"after {authors}")
+    return lambda function: restrict_trials(define(function), kinds[:1])
 
 
 @_after("xu-raginsky", "Xu and Raginsky 2017")
@@ -162,7 +172,7 @@ def aminian(q: Symbols) -> Term:
     return q.gen == (q.mi_task_fresh + q.lautum_task) / q.base_beta
 
 
-@_after("gibbs-rate", "Xu and Raginsky 2017, with Aminian et al. 2021", _tempered("base"))
+@also_simulated("gibbs-rate", "Xu and Raginsky 2017, with Aminian et al. 2021", _tempered("base"))
 def gibbs_rate(q: Symbols) -> Term:
     """The mean gap of a Gibbs learner falls as β/m.
 
@@ -179,7 +189,7 @@ def task_term(q: Symbols) -> Term:
     return np.sqrt(2 * q.sigma**2 / q.m) * q.root_mi_marginal
 
 
-@_after("masiha", "Masiha et al. 2021")
+@also_simulated("masiha", "Masiha et al. 2021")
 def masiha(q: Symbols) -> Term:
     """The meta-learner pays for what it memorises, and for the shift.
 

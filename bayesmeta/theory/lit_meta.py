@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bayesmeta.formula.operators import E, I, Pr, kl, least, mean
+from bayesmeta.formula.operators import E, I, Pr, coin, kl, least, mean
 from bayesmeta.formula.tree import Term
 from bayesmeta.theory.claim import claim
-from bayesmeta.theory.lit import DELTA, complexity, posterior_risks
+from bayesmeta.theory.lit import DELTA, also_simulated, complexity, posterior_risks
 from bayesmeta.theory.requirements import UNIT_LOSS
 from bayesmeta.theory.statements import Symbols
 
@@ -49,11 +49,44 @@ def hyperposterior(q: Symbols) -> Term:
     return Pr(kl(fit, risk) > complexity(q.meta, q.n, q.delta) / q.n) <= q.delta
 
 
-@claim(
-    "lit.meta.within-tasks",
-    kind="supervised",
-    assumes=UNIT_LOSS,
-    source="after Chen, Shui and Marchand 2021, for the training tasks",
+@also_simulated("meta.loss-difference", "Wang and Mao 2023, with two levels", UNIT_LOSS)
+def loss_difference(q: Symbols) -> Term:
+    """The information in one loss on a training sample and one on a new task.
+
+    It reads only losses, so it applies to a network of any size and to a learner with no density.
+
+    Proof. A coin keeps the mean of a loss. So the gap is the mean over i and j of E[±Δ], where Δ is
+    the difference of the two coins in the order that a fair bit gives, and the sign is that bit's.
+    For an independent bit this has mean 0, and |Δ| ≤ 1. Use (D), and then Jensen's inequality.
+    """
+    new = q.new_task(q.test)
+
+    def information(i: Term, j: Term) -> Term:
+        task = q.training[i]
+        seen, unseen = task.loss(task.W, task.S[j]), new.loss(new.W, new.ghost[j])
+        return I((2 * task.U[j] - 1) * (coin(unseen) - coin(seen)), task.U[j])
+
+    return abs(q.gap) <= np.sqrt(2 * mean(lambda i: mean(lambda j: information(i, j), q.m), q.n))
+
+
+@also_simulated("meta.loss-difference.task", "Wang and Mao 2023, on a new task", UNIT_LOSS)
+def loss_difference_on_a_task(q: Symbols) -> Term:
+    """The same for the base learner alone, between its losses on a pair of a new task's samples.
+
+    Proof. As for `lit.cmi.loss-difference`, with a coin in the place of each loss. Then use
+    Jensen's inequality.
+    """
+    task = q.new_task(q.test)
+
+    def information(j: Term) -> Term:
+        first, second = task.loss(task.W, task.pairs[j])
+        return I(coin(second) - coin(first), task.U[j])
+
+    return abs(q.gen) <= np.sqrt(2 * mean(information, q.m))
+
+
+@also_simulated(
+    "meta.within-tasks", "Chen, Shui and Marchand 2021, for the training tasks", UNIT_LOSS
 )
 def within_tasks(q: Symbols) -> Term:
     """The joint information does give the rate 1/(nm), for the gap on the training tasks.

@@ -49,7 +49,8 @@ def requirements_among(assumptions: Iterable[Assumption]) -> list[Requirement]:
 def impose(assumptions: Iterable[Assumption], problem: Problem) -> Problem:
     """A problem like this one that meets the requirements among some assumptions, as far as its
     kind and a user's own learner allow."""
-    for requirement in requirements_among(assumptions) if kind_of(problem).has_learner else ():
+    has_tables = kind_of(problem).has_learner and not kind_of(problem).sample_terms
+    for requirement in requirements_among(assumptions) if has_tables else ():
         changes = requirement.impose(problem)
         if changes and not any(key.startswith(tuple(changes)) for key in functions_of(problem)):
             with contextlib.suppress(InputError):  # the kind has no such key
@@ -107,7 +108,8 @@ def _with_beta(problem: Problem, beta: Fraction | float, prior: object = None) -
 
 
 def _is_tempered(problem: Problem) -> bool:
-    return _learner(problem)[1].beta not in (None, 0, math.inf)
+    learner = _learner(problem)[1]
+    return learner.get("learner") != "sgld" and learner.beta not in (None, 0, math.inf)
 
 
 def _temper(problem: Problem) -> Changes:

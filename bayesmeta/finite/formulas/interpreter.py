@@ -141,6 +141,8 @@ class Interpreter:
         if term.op == "law":
             labels = self._label(first, bindings), self._label(others[0], bindings)
             return laws.law_of(self._frame, self._entry(first, bindings), *labels)
+        if term.op == "coin":
+            return laws.coin(self._frame, self._field(first, bindings))
         law = self._law(first, bindings)
         if term.op == "draw":
             return laws.draw(self._frame, law)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesmeta.fields import numbers
-from bayesmeta.fields.field import Axis, Field, identity, operate, reduce, table, take
+from bayesmeta.fields.field import Axis, Field, identity, operate, reduce, settle, table, take
 from bayesmeta.fields.numbers import add, calculate, multiply, subtract, weighted
 from bayesmeta.finite.formulas.frame import Frame
 from bayesmeta.finite.formulas.labels import Label, Outcome
@@ -35,6 +35,18 @@ def law_of(frame: Frame, variable: Entry, label: Label, at: Label) -> Law:
         open_up(shared)
     axis = Axis(int(label.codes.known_among(label.codes.axes).max()) + 1)
     return Law(axis, frame.space.law(label.codes, identity(axis), at.codes), (variable, label))
+
+
+def coin(frame: Frame, bias: Field) -> Law:
+    possible = operate("probability", frame.space.joint(frame.space.random_axes(bias)))
+    heads = operate("unless_zero", possible, bias, numbers.HALF)  # it may have no value there
+    chances = [settle(subtract(numbers.ONE, heads)), settle(heads)]
+    for side in chances:
+        negative = frame.whole(numbers.less(side, numbers.ZERO), "a coin's bias")
+        frame.require_impossible(negative, "a coin's bias is outside [0, 1]")
+    axis = Axis(2)
+    weights = numbers.choose(identity(axis), list(map(numbers.not_negative, chances)))
+    return Law(axis, operate("weight", weights))
 
 
 def _weights_at(law: Law, outcomes: Sequence[Outcome], axis: Axis) -> Field:

@@ -17,6 +17,8 @@ from bayesmeta.samplers.chain import PyTree
 from bayesmeta.samplers.precision import precision
 from bayesmeta.simulation import cost
 from bayesmeta.simulation.footprint import Footprint, footprint, holds_numpy_array
+from bayesmeta.simulation.formulas.value_types import ValueTypes
+from bayesmeta.simulation.formulas.variables import Extent
 from bayesmeta.simulation.learners.functions import FunctionLearner, read_function
 from bayesmeta.simulation.learners.priors import Prior, read_prior
 from bayesmeta.simulation.setting import AnyLearner, Learner, MeanLoss, Setting, widened
@@ -60,6 +62,11 @@ def setting(problem: Any) -> Setting:
         loss_range=limits and (float(limits[0]), float(limits[1])),
         loss_footprint=loss_footprint,
     )
+
+
+@precision()
+def loss_extent(problem: Any) -> Extent:
+    return ValueTypes(setting(problem)).loss
 
 
 def _is_function(keys: Any) -> bool:

@@ -33,6 +33,16 @@ def of_any_finite_kind() -> Mapping[str, Term]:
     }
 
 
+@cache
+def of_samples() -> Mapping[str, Term]:
+    """The two parts of the gap, where the base learner has a training risk."""
+    q: Any = two_levels()
+    meta, theta = q["meta"], q["theta"]
+    with counting_variables():
+        task = q["new_task"](q["test"])
+    return {"gap_env": E(meta.empirical_risk(theta) - meta.target_risk(theta)), "gen": E(task.gen)}
+
+
 def with_formulas(
     quantities: Mapping[str, Quantity[Exact, Sampled]], formulas: Mapping[str, Term]
 ) -> dict[str, Quantity[Exact, Sampled]]:

@@ -16,6 +16,16 @@ _SHARED: dict[str, Quantity[object, object]] = by_name(
     Quantity("empirical", r"\mathrm{empirical}", "E L_{Z_1:n}(θ), the empirical meta-risk"),
     Quantity("population", r"\mathrm{population}", "E L_U(θ), the risk on test tasks"),
     Quantity("gap", r"\mathrm{gap}", "empirical − population"),
+    Quantity(
+        "gap_env",
+        r"\mathrm{gap}_{\mathrm{env}}",
+        "empirical − the training risk on a fresh task from U",
+    ),
+    Quantity(
+        "gen",
+        r"\mathrm{E}[\mathrm{gen}]",
+        "E gen, where gen = R − r is true minus training risk on a fresh task; −gap_task",
+    ),
     Quantity("kl_tasks", r"D(\mathcal{T} \| \mathcal{U})", "D(T ‖ U), for one task", **NATS),
     Quantity("kl_data", r"D(P_Z \| Q_Z)", "D(P_Z ‖ Q_Z), for one task's dataset", **NATS),
     Quantity("mi_meta", r"I(\theta; Z_{1:n})", "I(θ; Z_1:n)", **NATS),

@@ -9,6 +9,7 @@ from bayesmeta.formula.learner_names import two_levels
 from bayesmeta.formula.operators import KL, TV, E, H, I, Var, greatest, kl, law, least, mean
 from bayesmeta.formula.scopes import counting_variables
 from bayesmeta.formula.tree import Term
+from bayesmeta.kinds.shared.formulas import of_samples
 
 
 def of_the_environments() -> dict[str, Term]:
@@ -28,7 +29,7 @@ def of_the_environments() -> dict[str, Term]:
 
     return {
         "gen_meta": E(meta.gen),
-        "gap_env": E(meta.empirical_risk(theta) - meta.target_risk(theta)),
+        **of_samples(),
         "gap_task": E(meta.target_risk(theta) - q["meta_risk"](theta)),
         "kl_pairs": E(KL(seen.data, task.data)),
         "decoupled_var": mean(spread, meta.m),
@@ -57,7 +58,6 @@ def on_a_fresh_task() -> dict[str, Term]:
     lowest = least(lambda w: least(lambda s: task.loss(w, s), task.symbols), task.hypotheses)
     fit, risk = ((x - lowest) / (2 * task.sigma) for x in (task.empirical_risk(W), task.risk(W)))
     return {
-        "gen": E(task.gen),
         "gen_abs": E(abs(E(task.gen, at=fixed))),
         "root_mi_fresh": mean_root(I(W, S, at=fixed)),
         "root_mi_marginal": mean_root(I(W, S, at=task.tau)),

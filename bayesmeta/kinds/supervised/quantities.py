@@ -89,13 +89,7 @@ _NAMED: dict[str, SupervisedQuantity] = by_name(
         "the same, with I averaged over S before the root",
         lambda solved: _times_root_2(solved, solved.subtask.root_averaged_information),
     ),
-    Quantity(
-        "gap_env",
-        r"\mathrm{gap}_{\mathrm{env}}",
-        "empirical − the training risk on a fresh task from U",
-        lambda solved: solved.gap_env,
-        **_DIFFERENCE,
-    ),
+    shared("gap_env", lambda solved: solved.gap_env, **_DIFFERENCE),
     Quantity(
         "gap_task",
         r"\mathrm{gap}_{\mathrm{task}}",
@@ -143,13 +137,7 @@ _NAMED: dict[str, SupervisedQuantity] = by_name(
         lambda solved: solved.root_mi_one_task,
         **_ON_REQUEST | {"range": NONNEGATIVE},
     ),
-    _fresh(
-        "gen",
-        r"\mathrm{E}[\mathrm{gen}]",
-        "E gen, where gen = R − r is true minus training risk on a fresh task; −gap_task",
-        lambda solved: -solved.gap_task,
-        **_DIFFERENCE,
-    ),
+    shared("gen", lambda solved: -solved.gap_task, **_ON_REQUEST | _DIFFERENCE),
     _fresh(
         "gen_abs",
         rf"\mathrm{{E}}\left[\left|\mathrm{{E}}[\mathrm{{gen}} {_AT}]\right|\right]",

@@ -1,0 +1,33 @@
+"""What the terms of a claim may cost, beyond the runs themselves."""
+
+from typing import NamedTuple
+
+from bayesmeta.core.limits import FUNCTION_WORK, SIMULATION_WORK
+from bayesmeta.simulation import cost
+from bayesmeta.simulation.learners.functions import FunctionLearner
+from bayesmeta.simulation.setting import Setting
+
+LONGEST, SHORTEST = 2048, 256  # samples from which one run bounds a true risk
+LONG_WORK = 2**21  # of scoring them
+LONG_CELLS = 2**22  # of a chunk of them
+
+
+class LongSample(NamedTuple):
+    count: int
+    width: int  # how many runs make a chunk
+
+
+def long_sample(setting: Setting) -> LongSample:
+    loss, size = setting.loss_footprint, setting.sample_size
+    count = min(max(LONG_WORK // (loss.work + 10 * size), SHORTEST), LONGEST)
+    return LongSample(count, max(1, min(LONG_CELLS // (count * (loss.cells + size)), 256)))
+
+
+def require_reruns(setting: Setting, draws: int, base: int, meta: int) -> None:
+    """Refuse a term that runs each learner so many times in every run, if that is too long."""
+    work = base * cost.base_level(setting).work
+    if setting.meta is not None:
+        work += meta * cost.meta_level(setting, setting.meta).work
+    is_own = any(isinstance(x, FunctionLearner) for x in (setting.base, setting.meta))
+    limit = FUNCTION_WORK if is_own else SIMULATION_WORK
+    limit.require(draws * work, "its runs need", cure="lower the draws, n or m")

@@ -1,0 +1,306 @@
+"""Numbers that each run gives, or that it can only place between two ends, and their arithmetic."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy.special import rel_entr
+
+from bayesmeta.arithmetic.floats import Array
+from bayesmeta.core.arrays import Floats
+from bayesmeta.formula.readings.arrays import FloatReading
+from bayesmeta.formula.readings.intervals import Interval, IntervalReading, interval
+from bayesmeta.formula.tree import Term, Undefined
+from bayesmeta.simulation.formulas.objects import Measurement
+
+MANY = 10**9  # values; a variable with more is taken as continuous
+TIE = 1e-6  # relative: two of a few values that are this close differ by rounding in float32
+ROUNDING = 1e-12
+_KEEP_WHOLE = frozenset(
+    {"add", "subtract", "multiply", "negative", "absolute", "minimum", "maximum"}
+)
+
+
+class Extent(NamedTuple):
+    """What a number can be, by its type."""
+
+    low: float
+    high: float
+    whole: bool
+    count: float  # at least the number of its values
+
+    @staticmethod
+    def of(
+        low: float = -math.inf, high: float = math.inf, whole: bool = False, count: float = math.inf
+    ) -> Extent:
+        low, high = (-math.inf, math.inf) if math.isnan(low) or math.isnan(high) else (low, high)
+        if whole:
+            low, high = float(np.ceil(low - TIE)), float(np.floor(high + TIE))
+            count = min(count, high - low + 1)
+        return Extent(low, high, whole, count if count <= MANY else math.inf)
+
+
+BIT = Extent.of(0, 1, whole=True)
+
+
+def hull(extents: Iterable[Extent]) -> Extent:
+    lows, highs, wholes, counts = zip(*extents, strict=True)
+    return Extent.of(min(lows), max(highs), all(wholes), sum(counts))
+
+
+class Bounds(NamedTuple):
+    """For each run, or for all at once: an estimate, and ends that hold the truth."""
+
+    value: Array
+    low: Array
+    high: Array
+
+
+def exactly(value: Array | float) -> Bounds:
+    value = np.asarray(value, float)
+    return Bounds(value, value, value)
+
+
+class Reader(Protocol):
+    """The values of variables in all runs."""
+
+    runs: int
+    alpha: float  # the error rate of one limit of one statistic
+
+    def read(self, variable: Variable) -> Bounds: ...
+    def measured(self, measurement: Measurement) -> Floats: ...
+    def uniform(self, name: str) -> Floats: ...
+    def note(self, reason: str | None, draws: Floats) -> None:
+        """What a statistic was made of, and why an end of it is open."""
+
+    def apart(self) -> Reader:
+        """A reader whose arrays are dropped with it."""
+        ...
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    compute: Callable[[Reader], Bounds]
+    extent: Extent
+    parts: Sequence[Variable] = ()
+    random: bool = True
+    exact: bool = True  # whether its ends are its value
+    constant: float | None = None
+    measurement: Measurement | None = None
+    miss: float = 0.0  # the chance, in each run, that its own ends do not hold it
+    is_statistic: bool = False  # whether it takes a share of the error rate
+    lacks: str | None = None  # why its ends are only those of its extent
+
+
+def below(variable: Variable, *, within_runs: bool = False) -> Iterator[Variable]:
+    """Itself and all that it is made of, each once; or only what varies from run to run."""
+    seen, waiting = {variable}, [variable]
+    while waiting:
+        yield (found := waiting.pop())
+        fresh = [x for x in found.parts if x not in seen and (x.random or not within_runs)]
+        seen.update(fresh)
+        waiting += reversed(list(dict.fromkeys(fresh)))
+
+
+def constant(value: float) -> Variable:
+    value = float(value)
+    extent = Extent.of(value, value, value.is_integer(), 1)
+    return Variable(lambda reader: exactly(value), extent, random=False, constant=value)
+
+
+def between(bounds: Bounds, *, lacks: str | None = None) -> Variable:
+    """A number that is not random."""
+    extent = Extent.of(float(bounds.low), float(bounds.high))
+    return Variable(lambda reader: bounds, extent, random=False, exact=False, lacks=lacks)
+
+
+def unknown(extent: Extent, reason: str) -> Variable:
+    ends = interval(extent.low, extent.high)
+    return between(Bounds(np.clip(0.0, *ends), *ends), lacks=reason)
+
+
+def uniform(name: str, size: int) -> Variable:
+    """On 0, …, size − 1."""
+    extent = Extent.of(0, size - 1, whole=True)
+    return Variable(lambda reader: exactly(np.floor(reader.uniform(name) * size)), extent)
+
+
+def measured(
+    measurement: Measurement, pick: Callable[[Floats], Floats], extent: Extent
+) -> Variable:
+    def compute(reader: Reader) -> Bounds:
+        return exactly(pick(reader.measured(measurement)))
+
+    return Variable(compute, extent, measurement=measurement)
+
+
+class _Floats(FloatReading):
+    """What has no value is NaN, which matters only if no `where` leaves it out."""
+
+    def sqrt(self, x: Array) -> Array:
+        return np.where(x < -ROUNDING, np.nan, super().sqrt(x))
+
+    def log(self, x: Array) -> Array:
+        return np.where(x < -ROUNDING, np.nan, super().log(x))
+
+
+class _Intervals(IntervalReading):
+    def undefined(self, what: str) -> None:
+        pass
+
+
+def _combined(parts: Sequence[Variable], rule: Callable[..., Bounds], extent: Extent) -> Variable:
+    values = [part.constant for part in parts if part.constant is not None]
+    if len(values) == len(parts):
+        with np.errstate(all="ignore"):
+            return constant(float(rule(*map(exactly, values)).value))
+    return Variable(
+        lambda reader: rule(*map(reader.read, parts)),
+        extent,
+        parts,
+        random=any(part.random for part in parts),
+        exact=all(part.exact for part in parts),
+    )
+
+
+def _ends(extent: Extent) -> Interval:
+    return interval(extent.low, extent.high)
+
+
+def _applied(node: Term, args: Sequence[Bounds]) -> Bounds:
+    if all(x.low is x.high for x in args):
+        return exactly(_Floats().apply(node, [x.value for x in args]))
+    ends = _Intervals(strict=False).apply(node, [Interval(x.low, x.high) for x in args])
+    return Bounds(FloatReading().apply(node, [x.value for x in args]), *ends)
+
+
+def _extent_of(node: Term, extents: Sequence[Extent]) -> Extent:
+    with np.errstate(all="ignore"):
+        low, high = _Intervals(strict=False).apply(node, list(map(_ends, extents)))
+    whole = node.op == "floor" or (node.op in _KEEP_WHOLE and all(x.whole for x in extents))
+    return Extent.of(float(low), float(high), whole, math.prod(x.count for x in extents))
+
+
+def calculate(node: Term, parts: Sequence[Variable]) -> Variable:
+    """A constant or an operation of `formula.tree.ARITHMETIC`."""
+    if node.op == "floor" and parts[0].extent.count < math.inf:  # so that ⌊3 · (1/3)⌋ is 1
+        parts = [calculate(Term("add"), [parts[0], constant(ROUNDING)])]
+    extent = _extent_of(node, [part.extent for part in parts])
+    return _combined(parts, lambda *args: _applied(node, args), extent)
+
+
+def scaled(factor: float, x: Variable) -> Variable:
+    return x if factor == 1 else calculate(Term("multiply"), [constant(factor), x])
+
+
+def folded(op: str, parts: Sequence[Variable]) -> Variable:
+    """The sum, minimum or maximum of many, which are read one at a time."""
+    node = Term(op)
+    if len(parts) <= 2 or all(part.constant is not None for part in parts):
+        return reduce(lambda x, y: calculate(node, [x, y]), parts or [constant(0)])
+
+    def compute(reader: Reader) -> Bounds:
+        return reduce(lambda x, y: _applied(node, [x, y]), (reader.apart().read(x) for x in parts))
+
+    extent = reduce(lambda x, y: _extent_of(node, [x, y]), (part.extent for part in parts))
+    return replace(_combined(parts, exactly, extent), compute=compute)
+
+
+def clipped_to(x: Variable, low: float, high: float) -> Variable:
+    """For a number that is known to lie there."""
+
+    def rule(found: Bounds) -> Bounds:
+        if found.low is found.high:
+            return exactly(np.clip(found.value, low, high))
+        return Bounds(*(np.clip(part, low, high) for part in found))
+
+    ends = np.clip([x.extent.low, x.extent.high], low, high).tolist()
+    return _combined([x], rule, x.extent._replace(low=ends[0], high=ends[1]))
+
+
+def tolerance(*values: Array) -> float:
+    return TIE * max(
+        float(np.abs(x[np.isfinite(x)]).max(initial=0)) for x in map(np.asarray, values)
+    )
+
+
+def compared(op: str, x: Variable, y: Variable) -> Variable:
+    """An event. Values of variables that have only a few are equal if they differ by rounding."""
+    has_ties = x.extent.count * y.extent.count < math.inf and not (
+        x.extent.whole and y.extent.whole
+    )
+    if op == "!=":
+        return calculate(Term("subtract"), [constant(1), compared("==", x, y)])
+
+    def rule(a: Bounds, b: Bounds) -> Bounds:
+        slack = tolerance(a.value, b.value) if has_ties else 0.0
+
+        def test(first: Array, second: Array, back: tuple[Array, Array]) -> Array:
+            found = first < second - slack if op == "<" else first <= second + slack
+            found = found & (back[0] <= back[1] + slack) if op == "==" else found
+            return np.where(np.isnan(first) | np.isnan(second), np.nan, found)
+
+        value = test(a.value, b.value, (b.value, a.value))
+        if a.low is a.high and b.low is b.high:
+            return exactly(value)
+        return Bounds(
+            value, test(a.high, b.low, (b.high, a.low)), test(a.low, b.high, (b.low, a.high))
+        )
+
+    return _combined([x, y], rule, BIT)
+
+
+def chosen(index: Variable, options: Sequence[Variable]) -> Variable:
+    """options[index]. Where the index is in doubt, the ends hold every option that it may pick."""
+
+    def rule(at: Bounds, *found: Bounds) -> Bounds:
+        value = np.select(
+            [at.value == k for k in range(len(found))], [x.value for x in found], np.nan
+        )
+        if all(x.low is x.high for x in (at, *found)):
+            return exactly(value)
+        low, high = np.asarray(np.inf), np.asarray(-np.inf)
+        for k, option in enumerate(found):
+            possible = (at.low <= k + TIE) & (k - TIE <= at.high)
+            low = np.where(possible, np.minimum(low, option.low), low)
+            high = np.where(possible, np.maximum(high, option.high), high)
+        return Bounds(value, *Interval(low, high).unless(np.asarray(low > high)))
+
+    if index.constant is not None and index.constant in range(len(options)):
+        return options[int(index.constant)]
+    return _combined([index, *options], rule, hull(option.extent for option in options))
+
+
+def coin(bias: Variable, name: str) -> Variable:
+    def compute(reader: Reader) -> Bounds:
+        found, level = reader.read(bias), reader.uniform(name)
+        if np.any(found.high < -TIE) or np.any(found.low > 1 + TIE) or np.isnan(found.low).any():
+            raise Undefined("a coin's bias is outside [0, 1]")
+        if found.low is found.high:
+            return exactly(level < found.value)
+        return Bounds(*(np.asarray(level < part, float) for part in found))
+
+    return Variable(compute, BIT, [bias], exact=bias.exact)
+
+
+def kl_of_coins(a: Variable, b: Variable) -> Variable:
+    def kl(p: Array, r: Array) -> Array:
+        p, r = np.clip(p, 0, 1), np.clip(r, 0, 1)
+        return np.asarray(rel_entr(p, r) + rel_entr(1 - p, 1 - r))
+
+    def rule(p: Bounds, r: Bounds) -> Bounds:
+        outside = (np.minimum(p.high, r.high) < -TIE) | (np.maximum(p.low, r.low) > 1 + TIE)
+        value = np.where(outside, np.nan, kl(p.value, r.value))
+        if p.low is p.high and r.low is r.high:
+            return exactly(value)
+        # It grows as the two move apart.
+        corners = kl(p.low, r.high), kl(p.high, r.low)
+        low = np.where((p.low <= r.high) & (r.low <= p.high), 0.0, np.minimum(*corners))
+        return Bounds(value, *Interval(low, np.maximum(*corners)).unless(np.asarray(outside)))
+
+    return _combined([a, b], rule, Extent.of(0, count=a.extent.count * b.extent.count))
