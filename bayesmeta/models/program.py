@@ -146,18 +146,27 @@ def run(
             "the model draws in a scan within a scan, which NumPyro cannot replay",
             cure="write the inner one as a Python loop",
         ) from error
-    kept = {n: site for n, site in sites.items() if site["type"] in ("sample", "deterministic")}
+    kept = {
+        n: site
+        for n, site in sites.items()
+        if site["type"] == "sample"
+        or (site["type"] == "deterministic" and _is_array(site["value"]))
+    }
     laws = {
         name: site["fn"]
         for name, site in kept.items()
         if site["type"] == "sample" and not isinstance(core(site["fn"]), dist.Delta)
     }
-    for name, site in kept.items():
-        if isinstance(site["value"], Mapping):
-            raise InputError(f"site '{name}' is a dictionary", cure="give each array its own site")
     drawn = {name: jnp.asarray(site["value"]) for name, site in kept.items()}
     scanned = frozenset(name for name, site in kept.items() if site.get("_control_flow_done"))
     return Trace(output, drawn, laws, free, scanned)
+
+
+def _is_array(value: object) -> bool:
+    """Whether a question could name it, unlike a dictionary or a pair of unlike arrays."""
+    if isinstance(value, list | tuple):
+        return all(map(_is_array, value)) and len(set(map(jnp.shape, jax.tree.leaves(value)))) < 2
+    return jax.tree_util.all_leaves([value])
 
 
 def require_no_outer_handler() -> None:

@@ -1,8 +1,9 @@
-"""A setting as a NumPyro program."""
+"""A setting as a NumPyro program, with a sampled site wherever a law is known."""
 
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -13,14 +14,17 @@ from jax import Array
 from jax.core import Tracer
 
 from bayesmeta.models.laws import NUMPYRO_LOCK
+from bayesmeta.models.repeating import repeat
 from bayesmeta.samplers.chain import PyTree
 from bayesmeta.samplers.chunks import Tree
 from bayesmeta.samplers.precision import precision
 from bayesmeta.simulation import cost
-from bayesmeta.simulation.datasets import draw_dataset
 from bayesmeta.simulation.environments import Environments
+from bayesmeta.simulation.learners import langevin
+from bayesmeta.simulation.learners.functions import FunctionLearner
+from bayesmeta.simulation.learners.priors import draw_laws
 from bayesmeta.simulation.learners.protocol import Trainer
-from bayesmeta.simulation.setting import Setting
+from bayesmeta.simulation.setting import AnyLearner, Learner, Setting, widened
 from bayesmeta.simulation.training import Training
 
 
@@ -28,33 +32,12 @@ from bayesmeta.simulation.training import Training
 def model(setting: Setting) -> Callable[[], None]:
     """One run of the training procedure, with its chains tuned now.
 
-    The learners have no density in closed form. So `task`, `data`, `theta` and `w` are
-    deterministic sites, computed from the sampled site `seed`.
+    What a learner draws without a law in closed form is computed from the sampled site `seed`.
     """
-    training = Training(Environments(setting, seed=0), cost.MIN_DRAWS)
-    tuned_base = training.base
-    tuned_meta = (training.meta_learner, training.meta) if setting.meta else None
-
-    @jax.jit
-    def sites(seed: Array) -> dict[str, PyTree]:
-        def dataset(keys: Array) -> tuple[PyTree, PyTree]:
-            drawn, task, _ = draw_dataset(
-                keys[0], keys[1], setting.train, setting.sample, setting.m
-            )
-            return task, drawn.samples
-
-        keys = jax.random.split(
-            jax.random.fold_in(jax.random.key(seed[0]), seed[1]), (setting.n, 5)
-        )
-        tasks, data = jax.vmap(dataset)(keys)
-        theta = jnp.zeros(())
-        if tuned_meta is not None:
-            learner, meta = _recast_tree(tuned_meta[0]), _in_current_precision(tuned_meta[1])
-            states = learner.objective.prepare(keys[0, 2], data)
-            theta = learner.prior.value(meta.draw(keys[0, 3], None, states), None)
-        x = jax.vmap(_in_current_precision(tuned_base).draw, (0, None, 0))(keys[:, 4], theta, data)
-        w = jax.vmap(_recast_tree(setting.base.prior).value, (0, None))(x, theta)
-        return {"task": tasks, "data": data, "theta": theta, "w": w}
+    training, n, m = Training(Environments(setting, seed=0), cost.MIN_DRAWS), setting.n, setting.m
+    base = _Level(setting.base, training.base)
+    meta = setting.meta and _Level(training.meta_learner, training.meta)
+    is_wide = not isinstance(setting.base, FunctionLearner) or setting.base.wide
 
     def program() -> None:
         with NUMPYRO_LOCK:
@@ -62,22 +45,83 @@ def model(setting: Setting) -> Callable[[], None]:
 
     def record() -> None:
         seed = numpyro.sample("seed", dist.DiscreteUniform(0, 2**30).expand([2]).to_event())
-        # Inside a caller's `jit` the precision must stay the caller's.
-        scope = nullcontext() if isinstance(seed, Tracer) else precision()
-        with scope, numpyro.handlers.block():  # the programs' own sites stay inside
-            found = sites(seed)
-        for name in ("task", "data", "theta", "w"):
-            numpyro.deterministic(name, _recast_tree(found[name]))
+        apart = partial(_apart, is_wide and not isinstance(seed, Tracer))
+        keys = jax.random.split(jax.random.fold_in(jax.random.key(seed[0]), seed[1]), n + 1)
+        train, sample = jax.tree.map(_on_device, (setting.train, setting.sample))
+        tasks = repeat("task", lambda nothing: train(), None, (n,), apart)
+        spread = jax.tree.map(lambda x: jnp.repeat(x[:, None], m, axis=1), tasks)
+        data = repeat("data", sample, spread, (n, m), apart)
+        if meta is None:
+            theta = numpyro.deterministic("theta", jnp.zeros(()))
+        else:
+            theta = repeat("theta", meta.finish, apart(meta.start, keys[n], None, data), (), apart)
+        started = apart(jax.vmap(base.start, (0, None, 0)), keys[:n], theta, data)
+        repeat("w", base.finish, started, (n,), apart)
 
     return program
 
 
-def _recast_tree(tree: Tree) -> Tree:
+class _Level:
+    """A learner in two parts. `start` does all that has no law, and `finish` is a program."""
+
+    def __init__(self, learner: AnyLearner, trainer: Trainer) -> None:
+        self._learner, self._trainer = learner, trainer
+        self.start = jax.jit(self._start)
+
+    def _start(self, key: Array, context: PyTree, data: PyTree) -> PyTree:
+        learner = _recast(self._learner)
+        if isinstance(learner, FunctionLearner):
+            return learner.returned(key, context, data)
+        if context is None:  # the meta-learner reads its estimate of each task's risk
+            key, inner_key = jax.random.split(key)
+            data = learner.objective.prepare(inner_key, data)
+        if learner.finite:
+            grid = jnp.asarray(learner.prior.layout.grid)
+            weights = jax.vmap(learner.log_weight, (0, None, None))(grid, context, data)
+            return weights, jax.vmap(learner.prior.value, (0, None))(grid, context)
+        if learner.steps:
+            return _last_step(key, learner, context, data)
+        return learner.prior.value(_tuned(self._trainer).draw(key, context, data), context)
+
+    def finish(self, started: PyTree) -> PyTree:
+        if isinstance(self._learner, FunctionLearner) or not self._learner.finite:
+            return draw_laws(started)
+        weights, values = started
+        index = numpyro.sample("index", dist.Categorical(logits=weights))
+        return jax.tree.map(lambda each: each[index], values)
+
+
+def _last_step(key: Array, learner: Learner, context: PyTree, data: PyTree) -> PyTree:
+    """The law of a Langevin learner's output, given its steps before the last."""
+    path, size = langevin.descend(key, learner, context, data), learner.step_size
+    assert size is not None
+    mean = learner.prior.value(path.points[-2] + size * path.gradients[-1], context)
+    return jax.tree.map(lambda leaf: dist.Normal(leaf, jnp.sqrt(2 * size)), mean)
+
+
+def _apart(widen: bool, function: Callable[..., Tree], *arguments: PyTree) -> Tree:
+    """Call it where no handler sees its sites. Programs that were traced in float64 are so again,
+    but inside a caller's `jit` the precision must stay the caller's."""
+    widen &= not any(isinstance(x, Tracer) for x in jax.tree.leaves(arguments))
+    with precision() if widen else nullcontext(), numpyro.handlers.block():
+        found = function(*(jax.tree.map(_widened, arguments) if widen else arguments))
+    return _recast(found) if widen else found
+
+
+def _on_device(leaf: Array) -> Array:
+    """A Partial's arrays may be indexed by a site."""
+    return _recast(leaf) if isinstance(leaf, np.ndarray) else leaf
+
+
+def _widened(leaf: Array) -> Array:
+    return widened(jnp.asarray(leaf))
+
+
+def _recast(tree: Tree) -> Tree:
     """With arrays of the precision now in force."""
     return jax.tree.map(lambda x: jnp.asarray(x if isinstance(x, Tracer) else np.array(x)), tree)
 
 
-def _in_current_precision(trainer: Trainer) -> Trainer:
+def _tuned(trainer: Trainer) -> Trainer:
     fields = vars(trainer)
-    tuned = {name: fields[name] for name in ("learner", "schedule") if name in fields}
-    return replace(trainer, **_recast_tree(tuned))  # pyright: ignore[reportArgumentType]
+    return replace(trainer, **_recast({name: fields[name] for name in ("learner", "schedule")}))  # pyright: ignore[reportArgumentType]

@@ -38,14 +38,14 @@ def law_of(frame: Frame, variable: Entry, label: Label, at: Label) -> Law:
 
 
 def coin(frame: Frame, bias: Field) -> Law:
-    possible = operate("probability", frame.space.joint(frame.space.random_axes(bias)))
-    heads = operate("unless_zero", possible, bias, numbers.HALF)  # it may have no value there
-    chances = [settle(subtract(numbers.ONE, heads)), settle(heads)]
+    chances = [settle(subtract(numbers.ONE, bias)), settle(bias)]
     for side in chances:
         negative = frame.whole(numbers.less(side, numbers.ZERO), "a coin's bias")
         frame.require_impossible(negative, "a coin's bias is outside [0, 1]")
-    axis = Axis(2)
-    weights = numbers.choose(identity(axis), list(map(numbers.not_negative, chances)))
+    axis, possible = Axis(2), frame.space.joint(frame.space.random_axes(bias))
+    weights = numbers.not_negative(numbers.choose(identity(axis), chances))
+    # On an impossible outcome the bias may have no value.
+    weights = operate("unless_zero", operate("probability", possible), weights, numbers.HALF)
     return Law(axis, operate("weight", weights))
 
 
