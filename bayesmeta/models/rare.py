@@ -29,6 +29,7 @@ from bayesmeta.models.outcomes import Outcomes, count_states
 from bayesmeta.models.program import Values, run
 
 MAX_OUTCOMES = 4096  # of one entry; of a longer list, the first are taken
+SEED_OUTCOMES = 2**20  # of a uniform site, past which the first few tell nothing of the rest
 LISTED_COUNTS = 16  # of a count with no upper bound
 MAX_CELLS = 2**14  # entries × outcomes, for one site
 MAX_STATES, MAX_STATE_CELLS = 4096, 2**24  # joint states, and those × the numbers in one run
@@ -47,7 +48,8 @@ class Forced(NamedTuple):
 
 def has_choices(site: Site) -> bool:
     """A site inside `scan` has none that can be forced, since its entries depend on each other."""
-    is_count = site.discrete and not site.event
+    is_seed = site.law_name == "DiscreteUniform" and np.ptp(site.extent or 0) > SEED_OUTCOMES
+    is_count = site.discrete and not (site.event or is_seed)
     return (is_count or site.has_branches) and site.size > 0 and not (site.flaw or site.is_scanned)
 
 

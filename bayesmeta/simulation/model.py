@@ -35,8 +35,8 @@ def model(setting: Setting) -> Callable[[], None]:
     What a learner draws without a law in closed form is computed from the sampled site `seed`.
     """
     training, n, m = Training(Environments(setting, seed=0), cost.MIN_DRAWS), setting.n, setting.m
-    base = _Level(setting.base, training.base)
-    meta = setting.meta and _Level(training.meta_learner, training.meta)
+    base = _Level(setting.base, lambda: training.base)
+    meta = setting.meta and _Level(training.meta_learner, lambda: training.meta)
     is_wide = not isinstance(setting.base, FunctionLearner) or setting.base.wide
 
     def program() -> None:
@@ -64,9 +64,16 @@ def model(setting: Setting) -> Callable[[], None]:
 class _Level:
     """A learner in two parts. `start` does all that has no law, and `finish` is a program."""
 
-    def __init__(self, learner: AnyLearner, trainer: Trainer) -> None:
-        self._learner, self._trainer = learner, trainer
-        self.start = jax.jit(self._start)
+    def __init__(self, learner: AnyLearner, trainer: Callable[[], Trainer]) -> None:
+        has_chains = isinstance(learner, Learner) and not (learner.finite or learner.steps)
+        self._learner, self._chains = learner, trainer() if has_chains else None
+        self._compiled = jax.jit(self._start)
+
+    def start(self, key: Array, context: PyTree, data: PyTree) -> PyTree:
+        """A key that is not read is not passed, so that no question sees it as a parent."""
+        learner = self._learner
+        reads_key = learner.form.reads_key if isinstance(learner, FunctionLearner) else True
+        return self._compiled(key if reads_key else jax.random.key(0), context, data)
 
     def _start(self, key: Array, context: PyTree, data: PyTree) -> PyTree:
         learner = _recast(self._learner)
@@ -79,9 +86,9 @@ class _Level:
             grid = jnp.asarray(learner.prior.layout.grid)
             weights = jax.vmap(learner.log_weight, (0, None, None))(grid, context, data)
             return weights, jax.vmap(learner.prior.value, (0, None))(grid, context)
-        if learner.steps:
+        if self._chains is None:
             return _last_step(key, learner, context, data)
-        return learner.prior.value(_tuned(self._trainer).draw(key, context, data), context)
+        return learner.prior.value(_tuned(self._chains).draw(key, context, data), context)
 
     def finish(self, started: PyTree) -> PyTree:
         if isinstance(self._learner, FunctionLearner) or not self._learner.finite:

@@ -152,7 +152,8 @@ def _start(value: Any) -> Program:
 
 
 def _name(source: Any) -> str:
-    return getattr(source, "__name__", None) or str(source)
+    named = jax.tree.map(lambda x: type(x).__name__ if is_law(x) else x, source, is_leaf=is_law)
+    return getattr(source, "__name__", None) or str(named)
 
 
 def _same(first: Any, second: Any) -> bool:
