@@ -53,7 +53,7 @@ def test_check_exits_1_on_a_violation(command):
 
 def test_claims(command):
     entries = command("claims", "--json").document["claims"]
-    assert len(entries) == 113 and {"id", "statement", "source", "expected"} <= set(entries[0])
+    assert len(entries) == 115 and {"id", "statement", "source", "expected"} <= set(entries[0])
     assert "mi_meta/n" in command("claims", "--claim", "lit.masiha").stdout
 
 

@@ -19,7 +19,6 @@ from bayesmeta.formula.likeness import likeness
 from bayesmeta.formula.readings.intervals import IntervalReading, interval
 from bayesmeta.formula.readings.printed import plain
 from bayesmeta.formula.tree import Event, Term, leaves, meaning_of, symbols
-from bayesmeta.kinds.formulas import table_of
 from bayesmeta.kinds.kind import ANY, Kind, Range
 from bayesmeta.kinds.numbers import Numbers
 
@@ -70,8 +69,9 @@ def range_of(evaluation: Evaluation, leaf: Term) -> Range:
         return range_of(evaluation, node.args[0])
     if isinstance(node, Event):
         return 0.0, 1.0
-    if node.op == "variable" and node.value.name.endswith("risk"):
-        loss = table_of(Numbers(evaluation.problem, RATIONALS), "loss")
+    variables = evaluation.kind.variables
+    if variables and node.op == "variable" and node.value.name.endswith("risk"):
+        loss = variables.table(Numbers(evaluation.problem, RATIONALS), "loss")
         return outwards(loss.min(), loss.max())
     if node.op not in ("subtract", "absolute"):
         return ANY

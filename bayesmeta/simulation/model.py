@@ -35,8 +35,8 @@ def model(setting: Setting) -> Callable[[], None]:
     What a learner draws without a law in closed form is computed from the sampled site `seed`.
     """
     training, n, m = Training(Environments(setting, seed=0), cost.MIN_DRAWS), setting.n, setting.m
-    base = _Level(setting.base, lambda: training.base)
-    meta = setting.meta and _Level(training.meta_learner, lambda: training.meta)
+    base = _LearnerProgram(setting.base, lambda: training.base)
+    meta = setting.meta and _LearnerProgram(training.meta_learner, lambda: training.meta)
     is_wide = not isinstance(setting.base, FunctionLearner) or setting.base.wide
 
     def program() -> None:
@@ -46,7 +46,8 @@ def model(setting: Setting) -> Callable[[], None]:
     def record() -> None:
         seed = numpyro.sample("seed", dist.DiscreteUniform(0, 2**30).expand([2]).to_event())
         apart = partial(_apart, is_wide and not isinstance(seed, Tracer))
-        keys = jax.random.split(jax.random.fold_in(jax.random.key(seed[0]), seed[1]), n + 1)
+        first, second = jnp.asarray(seed)
+        keys = jax.random.split(jax.random.fold_in(jax.random.key(first), second), n + 1)
         train, sample = jax.tree.map(_on_device, (setting.train, setting.sample))
         tasks = repeat("task", lambda nothing: train(), None, (n,), apart)
         spread = jax.tree.map(lambda x: jnp.repeat(x[:, None], m, axis=1), tasks)
@@ -61,7 +62,7 @@ def model(setting: Setting) -> Callable[[], None]:
     return program
 
 
-class _Level:
+class _LearnerProgram:
     """A learner in two parts. `start` does all that has no law, and `finish` is a program."""
 
     def __init__(self, learner: AnyLearner, trainer: Callable[[], Trainer]) -> None:
@@ -94,7 +95,7 @@ class _Level:
         if isinstance(self._learner, FunctionLearner) or not self._learner.finite:
             return draw_laws(started)
         weights, values = started
-        index = numpyro.sample("index", dist.Categorical(logits=weights))
+        index = numpyro.sample("index", dist.CategoricalLogits(weights))
         return jax.tree.map(lambda each: each[index], values)
 
 

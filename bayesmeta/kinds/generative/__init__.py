@@ -95,7 +95,7 @@ def _losses(numbers: Numbers, name: str) -> Array:
 
     low, high = _risks(numbers.problem)
     typed = loss_extent(numbers.problem)
-    if typed.whole and typed.count <= 2:
+    if typed.whole and typed.distinct <= 2:
         return np.array([typed.low, typed.high])
     return np.array([low, high if math.isinf(high - low) else (low + high) / 2, high])
 

@@ -13,7 +13,7 @@ LONG_CELLS = 2**22  # of a chunk of them
 
 
 class LongSample(NamedTuple):
-    count: int
+    length: int
     width: int  # how many runs make a chunk
 
 

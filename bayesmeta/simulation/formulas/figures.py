@@ -20,7 +20,7 @@ from bayesmeta.simulation.formulas.interpreter import SimulatedTerm
 from bayesmeta.simulation.formulas.measuring import Measurements
 from bayesmeta.simulation.formulas.objects import Measurement
 from bayesmeta.simulation.formulas.value_types import ValueTypes
-from bayesmeta.simulation.formulas.variables import Bounds, Variable
+from bayesmeta.simulation.formulas.variables import RunBounds, Variable
 from bayesmeta.simulation.quantities import Simulation
 
 # The figure of a named scalar, or of the one that a term spells out; None if there is none.
@@ -61,7 +61,7 @@ class TermFigures:
                 return variables.constant(figure.value)
             used[id(figure)] = figure
             return variables.between(
-                Bounds(*map(np.asarray, (figure.value, figure.low, figure.high)))
+                RunBounds(*map(np.asarray, (figure.value, figure.low, figure.high)))
             )
 
         runs, sampling = simulation.training.draws, simulation.sampling
@@ -105,7 +105,7 @@ def _of_constant(value: float) -> Figure:
 
 @dataclass
 class _AllRuns:
-    """A `Reader`. What is not random is computed once, and shared with the readers made apart."""
+    """A `RunReader`. What is not random is computed once, and shared with the readers made apart."""
 
     measurements: Measurements
     seed: int
@@ -113,10 +113,10 @@ class _AllRuns:
     alpha: float
     reasons: list[str | None] = field(default_factory=list)
     draws: list[Floats] = field(default_factory=list)  # those of the first statistic
-    _fixed: dict[Variable, Bounds] = field(default_factory=dict)
-    _varying: dict[Variable, Bounds] = field(default_factory=dict)
+    _fixed: dict[Variable, RunBounds] = field(default_factory=dict)
+    _varying: dict[Variable, RunBounds] = field(default_factory=dict)
 
-    def read(self, variable: Variable) -> Bounds:
+    def read(self, variable: Variable) -> RunBounds:
         held = self._varying if variable.random else self._fixed
         if variable not in held:
             held[variable] = variable.compute(self)

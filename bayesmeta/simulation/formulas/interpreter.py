@@ -66,8 +66,9 @@ class SimulatedTerm:
             return self._as_number(self._outcome(term, bindings, noise))
         except Lacking as lack:
             is_risk = _variable_name(meaning_of(term)) in RISKS
-            ends = (self._types.loss.low, self._types.loss.high) if is_risk else ()
-            return self._unknown(term, Extent.of(*ends), str(lack))
+            loss = self._types.loss
+            extent = Extent.of(loss.low, loss.high) if is_risk else Extent.of()
+            return self._unknown(term, extent, str(lack))
 
     def _unknown(self, term: Term, extent: Extent, why: str) -> Variable:
         written = self._within[0] if self._within else term
@@ -195,7 +196,7 @@ class SimulatedTerm:
 
     def _labels(self, outcome: Outcome) -> Iterator[Variable]:
         for x in self._numbers(outcome):
-            if not x.exact or x.extent.count == math.inf:
+            if not x.exact or x.extent.distinct == math.inf:
                 raise Lacking(
                     "it is counted over runs, which needs variables whose types have few values, "
                     "such as bits, a loss that returns a bool, or coin(loss)"
@@ -219,7 +220,7 @@ class SimulatedTerm:
                 raise Lacking("it chooses among things of different sizes")
             return [variables.chosen(outcome.index, x) for x in zip(*options, strict=True)]
         extents = self._types.of(outcome)
-        if len(extents) > 1 and math.prod(extent.count for extent in extents) == math.inf:
+        if len(extents) > 1 and math.prod(extent.distinct for extent in extents) == math.inf:
             raise Lacking("it holds several numbers, which have not just a few values")
         thing, start = outcome, 0
         if isinstance(outcome, Sample):

@@ -10,22 +10,23 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from bayesmeta.core.lazy import lazy
 from bayesmeta.formula.tree import Term, Undefined
 from bayesmeta.simulation.formulas import variables
 from bayesmeta.simulation.formulas.budget import long_sample
 from bayesmeta.simulation.formulas.objects import (
     TRAINING,
     Dataset,
-    Losses,
+    LossesOf,
     Output,
     Sample,
-    Samples,
+    SampleSet,
     Task,
     whole_set,
 )
 from bayesmeta.simulation.formulas.outcomes import Lacking, Outcome, choose, through_choices
 from bayesmeta.simulation.formulas.value_types import ValueTypes
-from bayesmeta.simulation.formulas.variables import Bounds, Extent, Reader, Variable, constant
+from bayesmeta.simulation.formulas.variables import Extent, RunBounds, RunReader, Variable, constant
 from bayesmeta.simulation.learners.functions import FunctionLearner
 from bayesmeta.simulation.setting import AnyLearner, Setting
 
@@ -148,28 +149,28 @@ class SimulatedLearner(ABC):
             raise Lacking("a simulated learner takes only drawn samples, in places that are fixed")
         return samples
 
-    def mean_loss(self, w: Output, samples: Samples) -> Variable:
+    def mean_loss(self, w: Output, samples: SampleSet) -> Variable:
         loss, count = self.types.loss, samples.count
-        values = (loss.count - 1) * count + 1 if loss.whole else math.inf
-        if loss.count * count < 1000:  # the loss takes each of its values so many times
-            values = min(values, math.comb(count + int(loss.count) - 1, count))
+        values = (loss.distinct - 1) * count + 1 if loss.whole else math.inf
+        if loss.distinct * count < 1000:  # the loss takes each of its values so many times
+            values = min(values, math.comb(count + int(loss.distinct) - 1, count))
         extent = Extent.of(loss.low, loss.high, count=values)
-        return variables.measured(Losses(w, samples), lambda losses: losses.mean(axis=1), extent)
+        return variables.measured(LossesOf(w, samples), lambda losses: losses.mean(axis=1), extent)
 
     def true_risk(self, w: Output, task: Task, noise: Noise) -> Variable:
         if noise is not None:
-            return self.mean_loss(w, Samples(task, f"risk for {noise}", self.setting.m))
+            return self.mean_loss(w, SampleSet(task, f"risk for {noise}", self.setting.m))
         if (span := self._risks.high - self._risks.low) == math.inf:
             raise Lacking("without loss_range, a run cannot bound a true risk")
-        count = long_sample(self.setting).count
-        losses, odds = Losses(w, Samples(task, "long", count), True), math.log(4 / MISS)
+        count = long_sample(self.setting).length
+        losses, odds = LossesOf(w, SampleSet(task, "long", count), True), math.log(4 / MISS)
 
-        def compute(reader: Reader) -> Bounds:
+        def compute(reader: RunReader) -> RunBounds:
             """The empirical Bernstein limits of `estimators.confidence`, for each run."""
             mean, spread = reader.measured(losses).T
             margin = spread * math.sqrt(2 * odds / count) + 7 * span * odds / (3 * (count - 1))
             ends = np.clip([mean - margin, mean + margin], self._risks.low, self._risks.high)
-            return Bounds(mean, *ends)
+            return RunBounds(mean, *ends)
 
         return Variable(compute, self._risks, exact=False, measurement=losses, miss=MISS)
 
@@ -181,7 +182,7 @@ class SimulatedTask(SimulatedLearner):
 
     def __init__(self, setting: Setting, types: ValueTypes, task: Task, name: str) -> None:
         super().__init__(setting, types, f"{name} {task.index}", setting.m)
-        self.tau, self._seen = task, Samples(task, name, setting.m)
+        self.tau, self._seen = task, SampleSet(task, name, setting.m)
         self._loss = cache(self._loss_of_one)  # so that a label knows a loss when it meets it twice
 
     @property
@@ -191,13 +192,13 @@ class SimulatedTask(SimulatedLearner):
     def datasets(self, row: Outcome) -> tuple[Dataset, ...]:
         return (self.dataset(row),)
 
-    @cached_property
+    @lazy
     def S(self) -> Dataset:
         return listed(self._seen)
 
-    @cached_property
+    @lazy
     def ghost(self) -> Dataset:
-        return listed(Samples(self.tau, f"ghost of {self._seen.name}", self.size))
+        return listed(SampleSet(self.tau, f"ghost of {self._seen.name}", self.size))
 
     @cached_property
     def W(self) -> Output:
@@ -209,7 +210,7 @@ class SimulatedTask(SimulatedLearner):
 
     @property
     def data(self) -> Drawable:
-        return Drawable(lambda name: Sample(Samples(self.tau, name, self.size), 0))
+        return Drawable(lambda name: Sample(SampleSet(self.tau, name, self.size), 0))
 
     target = data
 
@@ -225,7 +226,7 @@ class SimulatedTask(SimulatedLearner):
             return self.loss(w, z, None)
         if not isinstance(z, Sample):
             raise Lacking("a simulation takes the loss only on a sample that was drawn")
-        losses = Losses(self.output(w, "base"), z.among)
+        losses = LossesOf(self.output(w, "base"), z.among)
         return variables.measured(losses, lambda found: found[:, z.position], self.types.loss)
 
     def empirical_risk(self, w: Outcome, noise: Noise) -> Outcome:
@@ -267,13 +268,13 @@ class SimulatedMeta(SimulatedLearner):
         return tuple(map(self.dataset, row))
 
     def _new_dataset(self, environment: str, name: str) -> Dataset:
-        return listed(Samples(Task(environment, name), name, self.setting.m))
+        return listed(SampleSet(Task(environment, name), name, self.setting.m))
 
-    @cached_property
+    @lazy
     def S(self) -> tuple[Dataset, ...]:
         return tuple(self.training(i).S for i in range(self.size))
 
-    @cached_property
+    @lazy
     def ghost(self) -> tuple[Dataset, ...]:
         return tuple(self._new_dataset("train", f"ghost task {i}") for i in range(self.size))
 
@@ -344,7 +345,7 @@ class SimulatedMeta(SimulatedLearner):
         return self._on_new_task(theta, "test", noise, seen=False)
 
 
-def listed(samples: Samples) -> Dataset:
+def listed(samples: SampleSet) -> Dataset:
     return tuple(Sample(samples, position) for position in range(samples.count))
 
 

@@ -17,10 +17,10 @@ from bayesmeta.simulation.formulas.objects import (
     TRAINING,
     Contents,
     Dataset,
-    Losses,
+    LossesOf,
     Measurement,
     Output,
-    Samples,
+    SampleSet,
     Task,
     whole_set,
 )
@@ -65,10 +65,10 @@ class Measurements:
         self._found |= {measurement: np.concatenate(x) for measurement, x in parts.items()}
 
     def _size(self, measurement: Measurement) -> int:
-        if isinstance(measurement, Losses):
+        if isinstance(measurement, LossesOf):
             return 2 if measurement.summarised else measurement.samples.count
         of = measurement.of
-        return len(self._types.of(of)) * (of.count if isinstance(of, Samples) else 1)
+        return len(self._types.of(of)) * (of.count if isinstance(of, SampleSet) else 1)
 
     def _require_work(self, outputs: list[Output]) -> None:
         every = {*outputs, *(output.theta for output in outputs if output.theta)}
@@ -78,7 +78,7 @@ class Measurements:
 
 
 def _subject(measurement: Measurement) -> object:
-    return measurement.w if isinstance(measurement, Losses) else measurement.of
+    return measurement.w if isinstance(measurement, LossesOf) else measurement.of
 
 
 class _Batch:
@@ -110,15 +110,15 @@ class _Batch:
     def _contents(self, measurement: Contents) -> Floats:
         of, count = measurement.of, len(self._runs)
         if isinstance(of, Task):
-            source, rows = self._source(Samples(of, TRAINING, self._setting.m))
+            source, rows = self._source(SampleSet(of, TRAINING, self._setting.m))
             return np.asarray(source(rows).task, float)
-        if isinstance(of, Samples):
+        if isinstance(of, SampleSet):
             leaves = [x.reshape(count, of.count, -1) for x in jax.tree.leaves(self._samples(of))]
         else:
             leaves = [x.reshape(count, -1) for x in jax.tree.leaves(self._output(of))]
         return np.concatenate(leaves, axis=-1, dtype=float).reshape(count, -1)
 
-    def _source(self, samples: Samples) -> tuple[DatasetSource, Integers]:
+    def _source(self, samples: SampleSet) -> tuple[DatasetSource, Integers]:
         task, m = samples.task, self._setting.m
         if task.name == TRAINING:
             source, rows = self._training.source, self._rows * self._setting.n + task.index
@@ -130,14 +130,14 @@ class _Batch:
             source = replace(source, m=samples.count, width=long_sample(self._setting).width)
         return source, rows
 
-    def _make_samples(self, samples: Samples) -> PyTree:
+    def _make_samples(self, samples: SampleSet) -> PyTree:
         source, rows = self._source(samples)
         return source(rows).samples
 
     def _dataset(self, dataset: Dataset) -> PyTree:
         if samples := whole_set(dataset):
             return self._samples(samples)
-        return _stacked([take(self._samples(x.among), np.s_[:, x.position]) for x in dataset])
+        return _stacked([_column(self._samples(x.among), x.position) for x in dataset])
 
     def _make_output(self, output: Output) -> PyTree:
         training, count = self._training, len(self._runs)
@@ -177,6 +177,10 @@ class _Batch:
             return meta_case(inner_key, rows, training.meta_learner, take(datasets, rows - start))
 
         return training.meta.run(key, cases, self._rows, "meta-learner", ends=0).x
+
+
+def _column(samples: PyTree, position: int) -> PyTree:
+    return jax.tree.map(lambda leaf: leaf[:, position], samples)
 
 
 def _stacked(trees: list[PyTree]) -> PyTree:

@@ -18,7 +18,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Samples:
+class SampleSet:
     task: Task
     name: str
     count: int
@@ -26,7 +26,7 @@ class Samples:
 
 @dataclass(frozen=True)
 class Sample:
-    among: Samples
+    among: SampleSet
     position: int
 
 
@@ -46,30 +46,30 @@ class Output:
     fixed: int | None = None
 
 
-Thing = Task | Samples | Output
+Thing = Task | SampleSet | Output
 
 
 @dataclass(frozen=True)
-class Losses:
+class LossesOf:
     """[run, sample]; or if they are `summarised`, their mean and standard deviation."""
 
     w: Output
-    samples: Samples
+    samples: SampleSet
     summarised: bool = False
 
 
 @dataclass(frozen=True)
 class Contents:
-    """[run, number]. Those of Samples follow each other, sample by sample."""
+    """[run, number]. Those of SampleSet follow each other, sample by sample."""
 
     of: Thing
 
 
-Measurement = Losses | Contents
+Measurement = LossesOf | Contents
 
 
-def whole_set(dataset: Dataset) -> Samples | None:
-    """The Samples that it lists in full and in order, if it does."""
+def whole_set(dataset: Dataset) -> SampleSet | None:
+    """The SampleSet that it lists in full and in order, if it does."""
     among = dataset[0].among
     in_order = all(x.among == among and x.position == k for k, x in enumerate(dataset))
     return among if in_order and len(dataset) == among.count else None

@@ -13,9 +13,9 @@ from bayesmeta.estimators import confidence
 from bayesmeta.estimators.counts import Entropy, entropy_sum
 from bayesmeta.formula.tree import Undefined
 from bayesmeta.simulation.formulas.variables import (
-    Bounds,
     Extent,
-    Reader,
+    RunBounds,
+    RunReader,
     Variable,
     below,
     clipped_to,
@@ -72,17 +72,19 @@ class Linear:
 
 
 def _statistic(
-    compute: Callable[[Reader], tuple[float, float, float]], extent: Extent, parts: list[Variable]
+    compute: Callable[[RunReader], tuple[float, float, float]],
+    extent: Extent,
+    parts: list[Variable],
 ) -> Variable:
-    def bounds(reader: Reader) -> Bounds:
+    def bounds(reader: RunReader) -> RunBounds:
         found = np.clip(compute(reader.apart()), extent.low, extent.high)
-        return Bounds(*(np.asarray(x) for x in found))
+        return RunBounds(*(np.asarray(x) for x in found))
 
     kept = Extent.of(extent.low, extent.high)
     return Variable(bounds, kept, parts, random=False, exact=False, is_statistic=True)
 
 
-def _in_every_run(reader: Reader, x: Variable) -> Bounds:
+def _in_every_run(reader: RunReader, x: Variable) -> RunBounds:
     found = reader.read(x)
     if np.isnan(found.low).any() or np.isnan(found.high).any():
         raise Undefined("in some runs it has no value, as with the root of a negative number")
@@ -93,12 +95,12 @@ def _mean(x: Variable) -> Variable:
     least, most = x.extent.low, x.extent.high
     miss = sum(part.miss for part in below(x, within_runs=True))
 
-    def compute(reader: Reader) -> tuple[float, float, float]:
+    def compute(reader: RunReader) -> tuple[float, float, float]:
         found = _in_every_run(reader, x)
         value, low, high = (np.resize(np.clip(part, least, most), reader.runs) for part in found)
         if np.isinf(low).any() or np.isinf(high).any():
             surely = [end for end in (math.inf, -math.inf) if (low == high)[low == end].any()]
-            return (surely[0],) * 3 if len(surely) == 1 else (0.0, least, most)
+            return (surely[0], surely[0], surely[0]) if len(surely) == 1 else (0.0, least, most)
         middle, doubt = (low + high) / 2, (high - low) / 2
         below_mean, above_mean, reason = _limits(middle, reader.alpha, most - least)
         reader.note(reason, middle)
@@ -106,7 +108,7 @@ def _mean(x: Variable) -> Variable:
         odds = 2 * math.log(2 / reader.alpha) / (reader.runs - 1)
         margin = doubt.mean() + math.sqrt(odds * np.mean(doubt**2))
         margin += miss * (most - least) if miss else 0.0
-        return np.nanmean(value), below_mean - margin, above_mean + margin
+        return float(np.nanmean(value)), below_mean - margin, above_mean + margin
 
     return _statistic(compute, x.extent, [x])
 
@@ -121,7 +123,7 @@ def supremum(x: Variable) -> Variable:
     """At least what some run gave. Only its type bounds it from above."""
     miss = any(part.miss for part in below(x, within_runs=True))
 
-    def compute(reader: Reader) -> tuple[float, float, float]:
+    def compute(reader: RunReader) -> tuple[float, float, float]:
         found = _in_every_run(reader, x)
         reader.note("no run can bound a supremum from above", np.resize(found.value, reader.runs))
         return np.nanmax(found.value), x.extent.low if miss else found.low.max(), x.extent.high
@@ -130,11 +132,11 @@ def supremum(x: Variable) -> Variable:
 
 
 def possible_values(label: Label) -> float:
-    return math.prod(x.extent.count for x in label)
+    return math.prod(x.extent.distinct for x in label)
 
 
 def _entropies(weights: Mapping[Label, float]) -> Variable:
-    def compute(reader: Reader) -> tuple[float, float, float]:
+    def compute(reader: RunReader) -> tuple[float, float, float]:
         def each() -> Iterator[Entropy]:
             for label, weight in weights.items():
                 yield Entropy(weight, _codes(reader.apart(), label), int(possible_values(label)))
@@ -148,7 +150,7 @@ def _entropies(weights: Mapping[Label, float]) -> Variable:
     return _statistic(compute, extent, [x for label in weights for x in label])
 
 
-def _codes(reader: Reader, label: Label) -> Integers:
+def _codes(reader: RunReader, label: Label) -> Integers:
     codes = np.zeros(reader.runs, int)
     for x in label:
         values = _in_every_run(reader, x).value

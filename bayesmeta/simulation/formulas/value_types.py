@@ -33,7 +33,7 @@ class ValueTypes:
         self._setting = setting
 
     def of(self, thing: Thing | Sample) -> list[Extent]:
-        """Of each of its numbers; of one sample's, for Samples."""
+        """Of each of its numbers; of one sample's, for SampleSet."""
         if isinstance(thing, Output):
             return self.named(thing.level)
         return self.named("task" if isinstance(thing, Task) else "sample")
@@ -44,7 +44,7 @@ class ValueTypes:
 
     def count(self, name: str) -> float:
         """How many values it can have, if they are few."""
-        return math.prod(extent.count for extent in self.named(name))
+        return math.prod(extent.distinct for extent in self.named(name))
 
     def is_number(self, name: str) -> bool:
         return len(self.named(name)) == 1

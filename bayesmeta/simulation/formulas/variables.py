@@ -32,7 +32,7 @@ class Extent(NamedTuple):
     low: float
     high: float
     whole: bool
-    count: float  # at least the number of its values
+    distinct: float  # at least the number of its values
 
     @staticmethod
     def of(
@@ -53,7 +53,7 @@ def hull(extents: Iterable[Extent]) -> Extent:
     return Extent.of(min(lows), max(highs), all(wholes), sum(counts))
 
 
-class Bounds(NamedTuple):
+class RunBounds(NamedTuple):
     """For each run, or for all at once: an estimate, and ends that hold the truth."""
 
     value: Array
@@ -61,31 +61,31 @@ class Bounds(NamedTuple):
     high: Array
 
 
-def exactly(value: Array | float) -> Bounds:
+def exactly(value: Array | float) -> RunBounds:
     value = np.asarray(value, float)
-    return Bounds(value, value, value)
+    return RunBounds(value, value, value)
 
 
-class Reader(Protocol):
+class RunReader(Protocol):
     """The values of variables in all runs."""
 
     runs: int
     alpha: float  # the error rate of one limit of one statistic
 
-    def read(self, variable: Variable) -> Bounds: ...
+    def read(self, variable: Variable) -> RunBounds: ...
     def measured(self, measurement: Measurement) -> Floats: ...
     def uniform(self, name: str) -> Floats: ...
     def note(self, reason: str | None, draws: Floats) -> None:
         """What a statistic was made of, and why an end of it is open."""
 
-    def apart(self) -> Reader:
+    def apart(self) -> RunReader:
         """A reader whose arrays are dropped with it."""
         ...
 
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    compute: Callable[[Reader], Bounds]
+    compute: Callable[[RunReader], RunBounds]
     extent: Extent
     parts: Sequence[Variable] = ()
     random: bool = True
@@ -113,7 +113,7 @@ def constant(value: float) -> Variable:
     return Variable(lambda reader: exactly(value), extent, random=False, constant=value)
 
 
-def between(bounds: Bounds, *, lacks: str | None = None) -> Variable:
+def between(bounds: RunBounds, *, lacks: str | None = None) -> Variable:
     """A number that is not random."""
     extent = Extent.of(float(bounds.low), float(bounds.high))
     return Variable(lambda reader: bounds, extent, random=False, exact=False, lacks=lacks)
@@ -121,7 +121,7 @@ def between(bounds: Bounds, *, lacks: str | None = None) -> Variable:
 
 def unknown(extent: Extent, reason: str) -> Variable:
     ends = interval(extent.low, extent.high)
-    return between(Bounds(np.clip(0.0, *ends), *ends), lacks=reason)
+    return between(RunBounds(np.clip(0.0, *ends), *ends), lacks=reason)
 
 
 def uniform(name: str, size: int) -> Variable:
@@ -133,7 +133,7 @@ def uniform(name: str, size: int) -> Variable:
 def measured(
     measurement: Measurement, pick: Callable[[Floats], Floats], extent: Extent
 ) -> Variable:
-    def compute(reader: Reader) -> Bounds:
+    def compute(reader: RunReader) -> RunBounds:
         return exactly(pick(reader.measured(measurement)))
 
     return Variable(compute, extent, measurement=measurement)
@@ -154,7 +154,9 @@ class _Intervals(IntervalReading):
         pass
 
 
-def _combined(parts: Sequence[Variable], rule: Callable[..., Bounds], extent: Extent) -> Variable:
+def _combined(
+    parts: Sequence[Variable], rule: Callable[..., RunBounds], extent: Extent
+) -> Variable:
     values = [part.constant for part in parts if part.constant is not None]
     if len(values) == len(parts):
         with np.errstate(all="ignore"):
@@ -172,23 +174,23 @@ def _ends(extent: Extent) -> Interval:
     return interval(extent.low, extent.high)
 
 
-def _applied(node: Term, args: Sequence[Bounds]) -> Bounds:
+def _applied(node: Term, args: Sequence[RunBounds]) -> RunBounds:
     if all(x.low is x.high for x in args):
         return exactly(_Floats().apply(node, [x.value for x in args]))
     ends = _Intervals(strict=False).apply(node, [Interval(x.low, x.high) for x in args])
-    return Bounds(FloatReading().apply(node, [x.value for x in args]), *ends)
+    return RunBounds(FloatReading().apply(node, [x.value for x in args]), *ends)
 
 
 def _extent_of(node: Term, extents: Sequence[Extent]) -> Extent:
     with np.errstate(all="ignore"):
         low, high = _Intervals(strict=False).apply(node, list(map(_ends, extents)))
     whole = node.op == "floor" or (node.op in _KEEP_WHOLE and all(x.whole for x in extents))
-    return Extent.of(float(low), float(high), whole, math.prod(x.count for x in extents))
+    return Extent.of(float(low), float(high), whole, math.prod(x.distinct for x in extents))
 
 
 def calculate(node: Term, parts: Sequence[Variable]) -> Variable:
     """A constant or an operation of `formula.tree.ARITHMETIC`."""
-    if node.op == "floor" and parts[0].extent.count < math.inf:  # so that ⌊3 · (1/3)⌋ is 1
+    if node.op == "floor" and parts[0].extent.distinct < math.inf:  # so that ⌊3 · (1/3)⌋ is 1
         parts = [calculate(Term("add"), [parts[0], constant(ROUNDING)])]
     extent = _extent_of(node, [part.extent for part in parts])
     return _combined(parts, lambda *args: _applied(node, args), extent)
@@ -204,7 +206,7 @@ def folded(op: str, parts: Sequence[Variable]) -> Variable:
     if len(parts) <= 2 or all(part.constant is not None for part in parts):
         return reduce(lambda x, y: calculate(node, [x, y]), parts or [constant(0)])
 
-    def compute(reader: Reader) -> Bounds:
+    def compute(reader: RunReader) -> RunBounds:
         return reduce(lambda x, y: _applied(node, [x, y]), (reader.apart().read(x) for x in parts))
 
     extent = reduce(lambda x, y: _extent_of(node, [x, y]), (part.extent for part in parts))
@@ -214,10 +216,10 @@ def folded(op: str, parts: Sequence[Variable]) -> Variable:
 def clipped_to(x: Variable, low: float, high: float) -> Variable:
     """For a number that is known to lie there."""
 
-    def rule(found: Bounds) -> Bounds:
+    def rule(found: RunBounds) -> RunBounds:
         if found.low is found.high:
             return exactly(np.clip(found.value, low, high))
-        return Bounds(*(np.clip(part, low, high) for part in found))
+        return RunBounds(*(np.clip(part, low, high) for part in found))
 
     ends = np.clip([x.extent.low, x.extent.high], low, high).tolist()
     return _combined([x], rule, x.extent._replace(low=ends[0], high=ends[1]))
@@ -231,13 +233,13 @@ def tolerance(*values: Array) -> float:
 
 def compared(op: str, x: Variable, y: Variable) -> Variable:
     """An event. Values of variables that have only a few are equal if they differ by rounding."""
-    has_ties = x.extent.count * y.extent.count < math.inf and not (
+    has_ties = x.extent.distinct * y.extent.distinct < math.inf and not (
         x.extent.whole and y.extent.whole
     )
     if op == "!=":
         return calculate(Term("subtract"), [constant(1), compared("==", x, y)])
 
-    def rule(a: Bounds, b: Bounds) -> Bounds:
+    def rule(a: RunBounds, b: RunBounds) -> RunBounds:
         slack = tolerance(a.value, b.value) if has_ties else 0.0
 
         def test(first: Array, second: Array, back: tuple[Array, Array]) -> Array:
@@ -248,7 +250,7 @@ def compared(op: str, x: Variable, y: Variable) -> Variable:
         value = test(a.value, b.value, (b.value, a.value))
         if a.low is a.high and b.low is b.high:
             return exactly(value)
-        return Bounds(
+        return RunBounds(
             value, test(a.high, b.low, (b.high, a.low)), test(a.low, b.high, (b.low, a.high))
         )
 
@@ -258,7 +260,7 @@ def compared(op: str, x: Variable, y: Variable) -> Variable:
 def chosen(index: Variable, options: Sequence[Variable]) -> Variable:
     """options[index]. Where the index is in doubt, the ends hold every option that it may pick."""
 
-    def rule(at: Bounds, *found: Bounds) -> Bounds:
+    def rule(at: RunBounds, *found: RunBounds) -> RunBounds:
         value = np.select(
             [at.value == k for k in range(len(found))], [x.value for x in found], np.nan
         )
@@ -269,7 +271,7 @@ def chosen(index: Variable, options: Sequence[Variable]) -> Variable:
             possible = (at.low <= k + TIE) & (k - TIE <= at.high)
             low = np.where(possible, np.minimum(low, option.low), low)
             high = np.where(possible, np.maximum(high, option.high), high)
-        return Bounds(value, *Interval(low, high).unless(np.asarray(low > high)))
+        return RunBounds(value, *Interval(low, high).unless(np.asarray(low > high)))
 
     if index.constant is not None and index.constant in range(len(options)):
         return options[int(index.constant)]
@@ -277,13 +279,13 @@ def chosen(index: Variable, options: Sequence[Variable]) -> Variable:
 
 
 def coin(bias: Variable, name: str) -> Variable:
-    def compute(reader: Reader) -> Bounds:
+    def compute(reader: RunReader) -> RunBounds:
         found, level = reader.read(bias), reader.uniform(name)
         if np.any(found.high < -TIE) or np.any(found.low > 1 + TIE) or np.isnan(found.low).any():
             raise Undefined("a coin's bias is outside [0, 1]")
         if found.low is found.high:
             return exactly(level < found.value)
-        return Bounds(*(np.asarray(level < part, float) for part in found))
+        return RunBounds(*(np.asarray(level < part, float) for part in found))
 
     return Variable(compute, BIT, [bias], exact=bias.exact)
 
@@ -293,7 +295,7 @@ def kl_of_coins(a: Variable, b: Variable) -> Variable:
         p, r = np.clip(p, 0, 1), np.clip(r, 0, 1)
         return np.asarray(rel_entr(p, r) + rel_entr(1 - p, 1 - r))
 
-    def rule(p: Bounds, r: Bounds) -> Bounds:
+    def rule(p: RunBounds, r: RunBounds) -> RunBounds:
         outside = (np.minimum(p.high, r.high) < -TIE) | (np.maximum(p.low, r.low) > 1 + TIE)
         value = np.where(outside, np.nan, kl(p.value, r.value))
         if p.low is p.high and r.low is r.high:
@@ -301,6 +303,6 @@ def kl_of_coins(a: Variable, b: Variable) -> Variable:
         # It grows as the two move apart.
         corners = kl(p.low, r.high), kl(p.high, r.low)
         low = np.where((p.low <= r.high) & (r.low <= p.high), 0.0, np.minimum(*corners))
-        return Bounds(value, *Interval(low, np.maximum(*corners)).unless(np.asarray(outside)))
+        return RunBounds(value, *Interval(low, np.maximum(*corners)).unless(np.asarray(outside)))
 
-    return _combined([a, b], rule, Extent.of(0, count=a.extent.count * b.extent.count))
+    return _combined([a, b], rule, Extent.of(0, count=a.extent.distinct * b.extent.distinct))
