@@ -105,7 +105,7 @@ def _of_constant(value: float) -> Figure:
 
 @dataclass
 class _AllRuns:
-    """A `RunReader`. What is not random is computed once, and shared with the readers made apart."""
+    """A `RunReader`. What is not random is computed once, even by readers that are made apart."""
 
     measurements: Measurements
     seed: int
