@@ -20,7 +20,7 @@ from scipy import integrate, special, stats
 from scipy.spatial import KDTree
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from bayesmeta.models import evidence
+from bayesmeta.models import methods
 from bayesmeta.models.divergence import divergence_estimator
 from bayesmeta.models.graph import read_graph
 from bayesmeta.models.information import Question, information_estimator
@@ -39,7 +39,7 @@ class Case(NamedTuple):
     truth: float
     model: Any
     other: Any = None
-    methods: Any = evidence.METHODS
+    methods: Any = methods.METHODS
 
 
 def channel(prior, likelihood):
@@ -113,7 +113,7 @@ def cases():
             "a square in noise, by annealing",
             noisy_information(grid**2, special.softmax(-(grid**2) / 2), 0.3),
             channel(dist.Normal, lambda x: dist.Normal(x**2, 0.3)),
-            methods=[evidence.annealed],
+            methods=[methods.annealed],
         ),
         Case(
             "KL of two Beta laws",
@@ -192,7 +192,7 @@ def fifty_nats():
     )
     start = time.process_time()
     source = ModelSampler(read_graph(model), 1536, jax.random.key(1))
-    estimate = information_estimator(source, Question(X, Y), CONFIDENCE, [evidence.annealed])
+    estimate = information_estimator(source, Question(X, Y), CONFIDENCE, [methods.annealed])
     figure = estimate(jax.random.key(2))
     print(
         f"\nBy annealing, {21 * math.log(11):.3f} nats are in [{figure.low:.2f}, {figure.high:.2f}]"

@@ -14,6 +14,7 @@ import optax
 from jax import Array
 
 from bayesmeta.core.arrays import Floats
+from bayesmeta.samplers.compiling import compiled
 
 HIDDEN, EMBEDDING = 32, 16
 STEPS, BATCH, LEARNING_RATE = 800, 128, 0.02
@@ -98,7 +99,7 @@ def _train(
     optimiser = optax.adam(optax.cosine_decay_schedule(LEARNING_RATE, STEPS))
     gradient = jax.grad(lambda networks, *batch: loss(networks, *batch).mean())
 
-    @jax.jit
+    @compiled
     def fit(networks: optax.Params, first: Array, second: Array, batches: Array) -> optax.Params:
         def step(carry: tuple, batch: Array) -> tuple[tuple, None]:
             networks, state = carry

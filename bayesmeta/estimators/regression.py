@@ -53,7 +53,9 @@ class Regression:
 
     def log_density(self, outputs: AnyArray, inputs: AnyArray) -> AnyArray:
         residuals = self.whiten(outputs) - self.predict(inputs)
-        return cast(AnyArray, log_normal(residuals).sum(axis=-1) + self.log_jacobian)
+        # An array, since JAX would write a single number into its program and compile anew.
+        stretches = np.log(np.diag(self.whitener))
+        return cast(AnyArray, (log_normal(residuals) + stretches).sum(axis=-1))
 
     def draw(self, key: jax.Array, inputs: jax.Array) -> jax.Array:
         noise = jax.random.normal(key, self.centre.shape)

@@ -5,6 +5,7 @@ tasks of one run, need not be. The first `pilot` draws fit a model, and the othe
 """
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from scipy.special import logsumexp
 
@@ -100,6 +101,13 @@ def log_mean_exp(values: AnyArray) -> AnyArray:
     if isinstance(values, jax.Array):
         return jax.nn.logsumexp(values, axis=-1) - np.log(values.shape[-1])
     return logsumexp(values, axis=-1) - np.log(values.shape[-1])
+
+
+def possible(log_weights: AnyArray) -> AnyArray:
+    """Values that a model never gives together may have a NaN density. They have weight 0."""
+    if isinstance(log_weights, jax.Array):
+        return jnp.where(jnp.isnan(log_weights), -jnp.inf, log_weights)
+    return np.where(np.isnan(log_weights), -np.inf, log_weights)
 
 
 def contrast(own: Floats, others: Floats, *, with_own: bool) -> Floats:

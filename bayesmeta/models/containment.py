@@ -17,7 +17,6 @@ from numpyro.distributions.constraints import Constraint
 
 from bayesmeta.core.errors import InputError
 from bayesmeta.models.density import is_possible
-from bayesmeta.models.evidence import latent_space
 from bayesmeta.models.graph import Factor, Names, Site
 from bayesmeta.models.laws import (
     Law,
@@ -41,6 +40,7 @@ from bayesmeta.models.sampler import ModelSampler
 
 ROUNDINGS = 16  # by which two edges that a transform has moved may differ, and yet be one
 STRAY_SHARE = 0.004  # of continuous draws, that rounding may put outside a support
+LISTED_STATES = 4096  # of latent sites, in each of which a draw is tried
 REACHES = np.outer([1, -1], 4.0 ** np.arange(-1, 12)).ravel()
 
 
@@ -105,7 +105,8 @@ def draws_escape(p: ModelSampler, q: ModelSampler, names: Names) -> bool:
     """Whether p draws values that are impossible under q, in every state of q's latent sites."""
 
     def is_impossible(factor: Factor, values: Values) -> Array:
-        if (space := latent_space(q, factor)) is None:
+        space = q.outcomes(factor.latent)
+        if len(space) < len(factor.latent) or count_states(space) > q.copies(LISTED_STATES):
             return jnp.array(False)
 
         def is_allowed(index: Array) -> Array:

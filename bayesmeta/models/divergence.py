@@ -14,9 +14,10 @@ from jax import Array
 from bayesmeta.core.figure import Figure, within
 from bayesmeta.models.bounds import Bounds, figure_of, one_side
 from bayesmeta.models.containment import check_containment, draws_escape, is_singular
-from bayesmeta.models.evidence import METHODS, Evidence, Method
+from bayesmeta.models.evidence import Evidence
 from bayesmeta.models.fitted_bounds import divergence_critic
 from bayesmeta.models.graph import Names
+from bayesmeta.models.methods import METHODS, Method
 from bayesmeta.models.program import run
 from bayesmeta.models.sampler import ModelSampler
 

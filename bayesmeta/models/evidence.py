@@ -1,133 +1,27 @@
-"""Bounds on the expected logarithm of a marginal density, one factor at a time.
-
-Each estimator is an unbiased estimate of the factor, whose logarithm lies below on average. With
-the latent values that generated the draw among its samples, the reciprocal is unbiased instead,
-and the logarithm lies above.
-"""
+"""Bounds on the expected logarithm of a marginal density: the best estimator of each factor."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from bayesmeta.estimators.variational import log_mean_exp
+from bayesmeta.core.arrays import Floats
+from bayesmeta.core.progress import track
+from bayesmeta.estimators import tails
 from bayesmeta.models.bounds import Bounds, Estimator, Side, Sum, Summand
 from bayesmeta.models.graph import Factor
 from bayesmeta.models.integrand import Integrand
-from bayesmeta.models.outcomes import Outcomes, count_states, state_at
+from bayesmeta.models.methods import METHODS, FactorQuery, Method, contrastive, summed
 from bayesmeta.models.program import Values
-from bayesmeta.models.proposals import fit_proposal
-from bayesmeta.models.sampler import ModelSampler
-from bayesmeta.samplers import annealing
+from bayesmeta.models.sampler import ModelSampler, as_rows
 
-MAX_SUMMED_STATES = 4096
-FITTED_COPIES, PRIOR_COPIES = 64, 512
-TEMPERATURES, TEMPERATURE_CELLS = (128, 512), 2**19
-TUNING_DRAWS = 64
 NEGLIGIBLE_GAP = 0.05  # nats
+FALLBACK_SHARES = (0.002, 0.02, 0.2, 0.9)
 
-
-@dataclass(frozen=True)
-class FactorQuery:
-    """A factor of the model of `own`, to be estimated on the draws of `data`."""
-
-    integrand: Integrand
-    own: ModelSampler
-    data: ModelSampler
-
-    @property
-    def has_posterior(self) -> bool:
-        """Only a model's own draws come with latent values that generated them."""
-        return self.own is self.data
-
-
-Method = Callable[[FactorQuery], Estimator | None]  # None where it does not apply
-
-
-def latent_space(source: ModelSampler, factor: Factor) -> dict[str, Outcomes] | None:
-    """The outcomes of a factor's latent sites, if they are few enough to sum over."""
-    space = {}
-    for name in factor.latent:
-        site = source.graph.sites[name]
-        if not site.finite or site.extent is None or name in source.flaws:
-            return None
-        space[name] = Outcomes(site.shape, site.event, *map(int, site.extent))
-    return space if count_states(space) <= source.copies(MAX_SUMMED_STATES) else None
-
-
-def summed(query: FactorQuery) -> Estimator | None:
-    """The factor itself, if its latent sites have few states."""
-    integrand = query.integrand
-    if (space := latent_space(query.own, integrand.factor)) is None:
-        return None
-    states = count_states(space)
-
-    def estimate(key: Array, values: Values) -> dict[Side, Array]:
-        terms = jax.vmap(lambda i: integrand.log_joint(state_at(space, i), values))
-        total = jax.nn.logsumexp(_possible(terms(jnp.arange(states))))
-        return {"below": total, "above": total}
-
-    return Estimator("summation" if space else "densities", estimate, is_exact=True)
-
-
-def fitted(query: FactorQuery) -> Estimator | None:
-    """Importance sampling from a fit of the latent sites to the known ones."""
-    integrand, copies = query.integrand, query.own.copies(FITTED_COPIES)
-    if (proposal := fit_proposal(integrand, query.own.examples)) is None:
-        return None
-
-    def estimate(key: Array, values: Values) -> dict[Side, Array]:
-        positions = jax.vmap(proposal.draw, (0, None))(jax.random.split(key, copies), values)
-        if query.has_posterior:
-            own = integrand.posterior(values)
-            positions = {n: jnp.concatenate([positions[n], own[n][None]]) for n in positions}
-        weigh = jax.vmap(lambda x: integrand.log_joint(x, values) - proposal.log_density(x, values))
-        return _importance(weigh(positions), copies)
-
-    return Estimator("fitted importance sampling", estimate)
-
-
-def contrastive(query: FactorQuery) -> Estimator:
-    """Importance sampling from the prior, which cannot resolve more than log(copies) nats."""
-    integrand, copies = query.integrand, query.own.copies(PRIOR_COPIES)
-    observed = integrand.factor.observed
-
-    def estimate(key: Array, values: Values) -> dict[Side, Array]:
-        weigh = jax.vmap(lambda key: integrand.redrawn(key, values).log_density(observed))
-        weights = weigh(jax.random.split(key, copies))
-        if query.has_posterior:
-            weights = jnp.append(weights, integrand.as_drawn(values).log_density(observed))
-        return _importance(weights, copies)
-
-    return Estimator("contrastive", estimate)
-
-
-def annealed(query: FactorQuery) -> Estimator | None:
-    """Annealed importance sampling, with as many temperatures as the model's size allows."""
-    integrand = query.integrand
-    if len(integrand.smooth + integrand.discrete) < len(integrand.factor.latent):
-        return None
-    path = integrand.path()
-    temperatures = int(np.clip(TEMPERATURE_CELLS // integrand.graph.size, *TEMPERATURES))
-    data_key, tuning_key = jax.random.split(jax.random.fold_in(query.own.key, 2))
-    datasets = query.data.map(lambda keys, values: values, data_key, TUNING_DRAWS)
-    tune = jax.jit(lambda key, data: annealing.tune(key, path, data, temperatures=temperatures))
-    schedule = tune(tuning_key, datasets)
-
-    def estimate(key: Array, values: Values) -> dict[Side, Array]:
-        if not query.has_posterior:
-            return {"below": _possible(annealing.forward(key, path, schedule, values)[0])}
-        below, above = annealing.sandwich(key, path, schedule, integrand.posterior(values), values)
-        return {"below": _possible(below), "above": above}
-
-    return Estimator("annealing", estimate)
-
-
-METHODS: tuple[Method, ...] = (summed, fitted, contrastive, annealed)  # the cheapest first
+Pilot = Mapping[Side, Floats]
+Fallback = Callable[[Values], Floats]  # [draw]: a log density of a factor's observed sites
 
 
 @dataclass(frozen=True)
@@ -164,14 +58,18 @@ class Evidence:
 def _choose(query: FactorQuery, methods: Sequence[Method]) -> Mapping[Side, Estimator]:
     """The tightest estimator of each side on the pilot draws. No costlier method is tried once
     the gap between the sides is small beside the sampling error."""
-    tried: dict[Estimator, Mapping[Side, np.ndarray]] = {}
-    for method in methods:
+    tried: dict[Estimator, Pilot] = {}
+    fallback = None
+    for method in track(methods, "choosing an estimator"):
         if (estimator := method(query)) is None:
             continue
-        if method is summed:
+        if estimator.is_exact:
             return {"below": estimator, "above": estimator}
-        tried[estimator] = query.data.pilot(estimator)
-        if _close_enough(query, estimator, tried[estimator]):
+        pilot = query.data.pilot(estimator)
+        if fallback := fallback or _fit_fallback(query):
+            estimator, pilot = _mixed(estimator, pilot, fallback, query.data.pilot_draws)
+        tried[estimator] = pilot
+        if _close_enough(query, estimator, pilot):
             break
     signs: dict[Side, int] = {"below": -1, "above": 1} if query.has_posterior else {"below": -1}
     return {
@@ -180,9 +78,54 @@ def _choose(query: FactorQuery, methods: Sequence[Method]) -> Mapping[Side, Esti
     }
 
 
-def _close_enough(
-    query: FactorQuery, estimator: Estimator, pilot: Mapping[Side, np.ndarray]
-) -> bool:
+def _fit_fallback(query: FactorQuery) -> Fallback | None:
+    """A heavy-tailed density of the observed sites, given known sites that do not depend on them.
+
+    In the factor's place it gives another joint law, so by Gibbs's inequality its logarithm is
+    lower on average. That holds only on the model's own draws.
+    """
+    graph, observed = query.integrand.graph, query.integrand.factor.observed
+    counts = [name for name in observed if graph.sites[name].discrete]
+    reals = [name for name in observed if graph.sites[name].fills_its_space]
+    if not query.has_posterior or len(counts + reals) < len(observed):
+        return None
+    given = [n for n in query.integrand.known if graph.ancestors([n]).isdisjoint(observed)]
+    examples, parts = query.own.examples, []
+    if counts:
+        parts.append((counts, tails.heavy_tailed_counts(as_rows(examples, counts))))
+    if any(graph.sites[name].size for name in reals):
+        parts.append(
+            (reals, tails.heavy_tailed(as_rows(examples, reals), as_rows(examples, given)))
+        )
+
+    def log_density(values: Values) -> Floats:
+        inputs = as_rows(values, given)
+        return sum((q(as_rows(values, own), inputs) for own, q in parts), np.zeros(len(inputs)))
+
+    return log_density
+
+
+def _mixed(
+    estimator: Estimator, pilot: Pilot, fallback: Fallback, pilot_draws: Values
+) -> tuple[Estimator, Pilot]:
+    """The estimator with a share of the fallback in its lower side: the best on the pilot."""
+
+    def mix(found: Pilot, log_q: Floats, share: float) -> Pilot:
+        return {
+            **found,
+            "below": np.logaddexp(np.log1p(-share) + found["below"], np.log(share) + log_q),
+        }
+
+    log_q = fallback(pilot_draws)
+    share = max(FALLBACK_SHARES, key=lambda share: mix(pilot, log_q, share)["below"].mean())
+
+    def batched(keys: Array, values: Values) -> Pilot:
+        return mix(estimator.batched(keys, values), fallback(values), share)
+
+    return Estimator(estimator.name, batched), mix(pilot, log_q, share)
+
+
+def _close_enough(query: FactorQuery, estimator: Estimator, pilot: Pilot) -> bool:
     if not all(np.isfinite(values).all() for values in pilot.values()):
         return False
     if query.has_posterior:
@@ -194,18 +137,5 @@ def _close_enough(
         gap = 20 * np.mean((again - pilot["below"]) ** 2) / 2
     # The summands of an information spread by about one nat for each root of a dimension.
     dimension = sum(query.own.graph.sites[name].size for name in query.integrand.factor.latent)
-    return bool(gap <= max(NEGLIGIBLE_GAP, 2 * (dimension / query.data.count) ** 0.5))
-
-
-def _importance(log_weights: Array, copies: int) -> dict[Side, Array]:
-    """Log mean weights. One more weight than `copies` is that of the generating values."""
-    log_weights = _possible(log_weights)
-    below = log_mean_exp(log_weights[:copies])
-    if len(log_weights) == copies:
-        return {"below": below}
-    return {"below": below, "above": log_mean_exp(log_weights)}
-
-
-def _possible(log_weights: Array) -> Array:
-    """Values that the model never gives together may have a NaN density. They have weight 0."""
-    return jnp.where(jnp.isnan(log_weights), -jnp.inf, log_weights)
+    noise = 2 * (dimension / query.data.count) ** 0.5
+    return bool(gap <= max(NEGLIGIBLE_GAP / query.own.effort, noise))

@@ -5,7 +5,7 @@ A dependence may be overstated, which loosens a bound, but is never missed.
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.core import Tracer
-from jax.extend.core import ClosedJaxpr, Jaxpr, Literal
+from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Literal, Var
 from jax.typing import ArrayLike
 
 from bayesmeta.core.errors import InputError
@@ -47,11 +47,17 @@ class Site:
     has_atom: bool = False  # it is continuous but for mass at 0
     has_branches: bool = False
     is_scanned: bool = False
+    scan: int | None = None  # which scan it is in, by the scans and conds before that
     flaw: Flaw | None = None
 
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def fills_its_space(self) -> bool:
+        """Whether its density is taken against Lebesgue measure on all of its numbers."""
+        return self.free_size == math.prod(self.event)
 
     @property
     def entry_shape(self) -> tuple[int, ...]:
@@ -221,6 +227,7 @@ def _constants(program: ClosedJaxpr) -> list[bytes]:
 def _traits(trace: Trace, name: str) -> dict[str, Any]:
     value, law = trace.values[name], trace.laws.get(name)
     traits = {"shape": value.shape, "dtype": value.dtype}
+    traits |= {"is_scanned": name in trace.scanned, "scan": trace.scans.get(name)}
     if law is None:
         return traits | {"discrete": value.dtype.kind in "biu"}
     low, high = laws.extent(law)
@@ -236,7 +243,6 @@ def _traits(trace: Trace, name: str) -> dict[str, Any]:
         "dimension": laws.dimension(law),
         "has_atom": laws.has_atom(law),
         "has_branches": has_branches(law),
-        "is_scanned": name in trace.scanned,
     }
 
 
@@ -251,12 +257,11 @@ def _sites(program: Jaxpr, inputs: list[str], traits: dict[str, dict[str, Any]])
     parents: dict[str, Names] = {}
 
     def origin(variables: Iterable[Any]) -> Names:
-        known = (origins.get(var, ()) for var in variables if not isinstance(var, Literal))
-        return frozenset().union(*known)
+        return frozenset().union(*_origins(variables, origins))
 
     for equation in program.eqns:
-        found = origin(equation.invars)
-        for var in equation.outvars:
+        results = _through(equation, _origins(equation.invars, origins))
+        for var, found in zip(equation.outvars, results, strict=True):
             origins[var] = found
             if var in defines:
                 parents[defines[var]], origins[var] = found, frozenset([defines[var]])
@@ -269,6 +274,30 @@ def _sites(program: Jaxpr, inputs: list[str], traits: dict[str, dict[str, Any]])
             parents=above, is_copy=is_copy, extent_parents=origin(ends), **traits[name]
         )
     return sites
+
+
+def _origins(variables: Iterable[Any], origins: Mapping[Var, Names]) -> list[Names]:
+    return [
+        frozenset() if isinstance(v, Literal) else origins.get(v, frozenset()) for v in variables
+    ]
+
+
+def _through(equation: JaxprEqn, inputs: list[Names]) -> list[Names]:
+    """The sites that each result depends on. The sites of one scan need not read each other."""
+    if equation.primitive.name != "scan":
+        return [frozenset().union(*inputs)] * len(equation.outvars)
+    body, first = equation.params["jaxpr"].jaxpr, equation.params["num_consts"]
+    carried = slice(first, first + equation.params["num_carry"])
+    while True:
+        origins = dict(zip(body.invars, inputs, strict=True))
+        for step in body.eqns:
+            results = _through(step, _origins(step.invars, origins))
+            origins.update(zip(step.outvars, results, strict=True))
+        results = _origins(body.outvars, origins)
+        carry = [old | new for old, new in zip(inputs[carried], results, strict=False)]
+        if carry == inputs[carried]:
+            return carry + results[len(carry) :]
+        inputs[carried] = carry
 
 
 def _reach(start: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> Names:

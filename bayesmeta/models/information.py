@@ -16,8 +16,9 @@ from jax import Array
 from bayesmeta.core.figure import Figure, within
 from bayesmeta.models import fitted_bounds
 from bayesmeta.models.bounds import ZERO, Bounds, Sum, figure_of, one_side
-from bayesmeta.models.evidence import METHODS, Evidence, Method
+from bayesmeta.models.evidence import Evidence
 from bayesmeta.models.graph import Factor, Graph, Names
+from bayesmeta.models.methods import METHODS, Method
 from bayesmeta.models.sampler import ModelSampler
 
 NOTHING: Names = frozenset()
@@ -108,8 +109,9 @@ def _lower(evidence: Evidence, x: Names, y: Names, given: Names) -> tuple[Sum, .
     target, known = graph.ordered(x), graph.ordered(y | given)
     critic = Bounds(one_side(fitted_bounds.information_critic(source, target, known), "below"))
     lower = (critic - _bounds(evidence, Question(x, given))).lower
-    on_real_line = (graph.sites[n].free_size == math.prod(graph.sites[n].event) for n in x)
-    is_scored = all(on_real_line) and not source.flaws.keys() & (x | given)
+    is_scored = all(graph.sites[n].fills_its_space for n in x) and not source.flaws.keys() & (
+        x | given
+    )
     if is_scored and (decoder := fitted_bounds.decoder(source, target, known)):
         prior = evidence.bounds(_ratio(graph, [x | given], [given]))
         lower += (Bounds(one_side(decoder, "below")) - prior).lower

@@ -1,13 +1,17 @@
 """One factor of a marginal density, as a prior and a likelihood over its latent sites."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from numpyro.distributions.transforms import biject_to
 
+from bayesmeta.models.dependence import MAX_ENTRIES, members_of, nothing, sets_read, singletons
 from bayesmeta.models.graph import Factor, Graph
 from bayesmeta.models.laws import support
 from bayesmeta.models.program import Trace, Values, run
@@ -36,6 +40,49 @@ class Integrand:
         scopes = (self.graph.scope(name) for name in self.factor.latent + self.factor.observed)
         return self.graph.ordered(frozenset().union(*scopes) - set(self.factor.latent))
 
+    @property
+    def scored(self) -> tuple[str, ...]:
+        return self.factor.latent + self.factor.observed
+
+    @cached_property
+    def position_shapes(self) -> dict[str, jax.ShapeDtypeStruct]:
+        return jax.eval_shape(self.posterior, self._shapes(self.known + self.factor.latent))
+
+    def count_terms(self, names: Iterable[str]) -> int:
+        """A term is the log density of one entry of a site."""
+        return sum(math.prod(self.graph.sites[name].entry_shape) for name in names)
+
+    def terms(self, position: Values, values: Values) -> Array:
+        """Those of the latent sites, and then those of the observed ones."""
+        return self.at(position, values).terms(self.scored)
+
+    def scopes(self, names: tuple[str, ...]) -> list[tuple[int, ...]] | None:
+        """For each term, the entries of these latent sites that it may read, numbered in order.
+
+        None if they are too many to follow.
+        """
+        if self.count_terms(names) > MAX_ENTRIES:
+            return None
+        shapes = self._shapes(self.known + self.factor.latent)
+        # The map to the real line may read other entries, so a summed site is followed through it.
+        free = {n: self.position_shapes[n] for n in self.smooth if n not in names}
+        sets, own_bits, first = {n: nothing(x.shape) for n, x in (shapes | free).items()}, [], 0
+        for name in self.scored:
+            site, count = self.graph.sites[name], self.count_terms([name])
+            bits = nothing([count])
+            if name in names:
+                bits, first = singletons(first, count), first + count
+                sets[name] |= bits.reshape(site.entry_shape + (1,) * len(site.event))
+            own_bits.append(bits)
+
+        def terms(*arrays: Array) -> Array:
+            given = dict(zip(sets, arrays, strict=True))
+            unconstrained = {name: given.pop(name) for name in free}
+            return run(self.graph.model, values=given, free=unconstrained).terms(self.scored)
+
+        found = sets_read(terms, list((shapes | free).values()), list(sets.values()))
+        return None if found is None else list(map(members_of, found | np.concatenate(own_bits)))
+
     def redrawn(self, key: Array, values: Values) -> Trace:
         """A run with the latent sites drawn from their prior."""
         return run(self.graph.model, key=key, values=self._known(values))
@@ -58,7 +105,7 @@ class Integrand:
         return self.position(self.as_drawn(values))
 
     def log_joint(self, position: Values, values: Values) -> Array:
-        return self.at(position, values).log_density(self.factor.latent + self.factor.observed)
+        return self.at(position, values).log_density(self.scored)
 
     def path(self) -> Path:
         return Path(
@@ -96,6 +143,10 @@ class Integrand:
             for name, mask in masks.items()
         )
         return proposal, sum(ratios, jnp.zeros(()))
+
+    def _shapes(self, names: Iterable[str]) -> dict[str, jax.ShapeDtypeStruct]:
+        sites = self.graph.sites
+        return {name: jax.ShapeDtypeStruct(sites[name].shape, sites[name].dtype) for name in names}
 
     def _known(self, values: Values) -> dict[str, Array]:
         return {name: values[name] for name in self.known}

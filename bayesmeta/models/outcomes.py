@@ -41,7 +41,10 @@ class Outcomes:
 
     def at(self, index: Array | int) -> Array:
         """The value with this index, from 0 to `count` − 1. Each entry is one of its digits."""
-        digits = index // self.choices ** np.arange(self.entries) % self.choices
+        return self.with_digits(index // self.choices ** np.arange(self.entries) % self.choices)
+
+    def with_digits(self, digits: Array | Integers) -> Array:
+        """The value whose entries have these places among their choices."""
         entries = jnp.asarray(self._counts)[digits] if self.event else self.low + digits
         return jnp.reshape(entries, self.shape)
 

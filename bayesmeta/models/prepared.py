@@ -3,6 +3,7 @@
 import functools
 import inspect
 import math
+import operator
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -37,6 +38,9 @@ class PreparedModel:
     def __init__(self, model: Model, args: Arguments, kwargs: Keywords) -> None:
         require_no_outer_handler()
         self._model, self._read = _traced(model, args, kwargs)
+        self._with_arrays = (
+            _bound(model, args, kwargs, jnp.array) if _has_numbers(args, kwargs) else None
+        )
         self._program: ProgramSnapshot | None = None
         self._network: Network | None = None
         self._is_kept = False
@@ -58,7 +62,7 @@ class PreparedModel:
         """Refuse sites that plainly depend on an infinite one, before any table is made."""
         if isinstance(graph := self._read, Graph):
             above = graph.random_ancestors(sites)
-            # The graph takes every site of a scan to depend on every other.
+            # The graph takes every site of a cond to depend on all that the cond reads.
             is_coarse = any(graph.sites[name].is_scanned for name in above)
             for name in graph.ordered(graph.sampled(sites) if is_coarse else above):
                 if not graph.sites[name].finite:
@@ -125,7 +129,25 @@ class PreparedModel:
                     "again",
                     cure="prepare it again, or pass what changes in `args`",
                 )
-        return graph
+        return self._with_traced_arguments or graph
+
+    @functools.cached_property
+    def _with_traced_arguments(self) -> Graph | None:
+        """The graph with floats and NumPy arrays as JAX's, which are no part of a compiled program.
+
+        None if the model needs them as they are, or its finite sites would lose their known ends.
+        """
+        if self._with_arrays is None:
+            return None
+        try:
+            graph = read_graph(self._with_arrays)
+        except Exception:
+            return None
+
+        def traits(graph: Graph) -> list[tuple]:
+            return [(n, s.shape, s.dtype, s.finite and s.extent) for n, s in graph.sites.items()]
+
+        return graph if traits(graph) == traits(self.require_traced()) else None
 
     @functools.cached_property
     def _shapes(self) -> dict[str, tuple[int, ...]]:
@@ -235,28 +257,38 @@ def _traced(model: Model, args: Arguments, kwargs: Keywords) -> tuple[Model, Gra
         raise InputError(
             f"a model is a function that takes no arguments but its `args` and `kwargs`: {error}"
         ) from None
-
-    def bound(convert: Callable[[np.ndarray], Any]) -> Model:
-        own = {key: _with_arrays(convert, x) for key, x in (kwargs or {}).items()}
-        return functools.partial(model, *(_with_arrays(convert, x) for x in args), **own)
-
-    as_given = bound(np.copy)
+    as_given = _bound(model, args, kwargs, lambda x: np.copy(x) if _is_array(x) else x)
     try:
         return as_given, read_graph(as_given)
     except Untraceable as error:
         cause = error
-    if any(map(_is_numeric, jax.tree.leaves((args, dict(kwargs or {}))))):
+    if any(map(_is_array, jax.tree.leaves((args, dict(kwargs or {}))))):
         # A site can index an array of JAX's, but not one of NumPy's.
         with suppress(Untraceable):
-            return (traced := bound(jnp.array)), read_graph(traced)
+            traced = _bound(model, args, kwargs, lambda x: jnp.array(x) if _is_array(x) else x)
+            return traced, read_graph(traced)
     return as_given, cause
 
 
-def _with_arrays(convert: Callable[[np.ndarray], Any], argument: object) -> object:
-    if not any(map(_is_numeric, jax.tree.leaves(argument))):
-        return argument
-    return jax.tree.map(lambda x: convert(x) if _is_numeric(x) else x, argument)
+def _bound(model: Model, args: Arguments, kwargs: Keywords, convert: Callable) -> Model:
+    """The model without arguments. `convert` is applied to the floats and arrays among them."""
+
+    def converted(argument: object) -> object:
+        leaves, structure = jax.tree.flatten(argument)
+        found = [convert(x) if _is_numeric(x) else x for x in leaves]
+        return argument if all(map(operator.is_, found, leaves)) else structure.unflatten(found)
+
+    own = {key: converted(x) for key, x in (kwargs or {}).items()}
+    return functools.partial(model, *map(converted, args), **own)
+
+
+def _has_numbers(args: Arguments, kwargs: Keywords) -> bool:
+    return any(map(_is_numeric, jax.tree.leaves((args, dict(kwargs or {})))))
 
 
 def _is_numeric(leaf: object) -> bool:
+    return isinstance(leaf, float | np.floating) or _is_array(leaf)
+
+
+def _is_array(leaf: object) -> bool:
     return type(leaf) is np.ndarray and leaf.dtype.kind in "biuf"

@@ -15,6 +15,7 @@ import numpyro.distributions as dist
 from jax import Array
 from jax.typing import ArrayLike
 from numpyro import handlers
+from numpyro.contrib.control_flow.scan import scan_wrapper
 from numpyro.distributions.transforms import biject_to
 from numpyro.primitives import _PYRO_STACK, Messenger
 
@@ -47,6 +48,7 @@ class Trace:
     laws: dict[str, Law]  # of the sampled sites; the others are deterministic
     free: Values  # the unconstrained values that the run was given
     scanned: frozenset[str]  # the sites inside NumPyro's `scan` or `cond`
+    scans: Mapping[str, int]  # for a site of a scan: how many scans and conds come before that
 
     def entry_densities(self, name: str) -> Array:
         """log p(entry | parents), for each independent entry of a site.
@@ -64,6 +66,10 @@ class Trace:
         """The sum of log p(site | parents) over the named sampled sites, or over all of them."""
         names = self.laws if names is None else names
         return sum((self.entry_densities(name).sum() for name in names), jnp.zeros(()))
+
+    def terms(self, names: Iterable[str]) -> Array:
+        """The log densities of all the entries of the named sampled sites, as one vector."""
+        return jnp.concatenate([jnp.zeros(0), *(self.entry_densities(n).ravel() for n in names)])
 
     def unconstrained(self, names: Iterable[str] | None = None) -> dict[str, Array]:
         """The named continuous sites, or all of them, mapped to the whole real line."""
@@ -124,11 +130,19 @@ def run(
         is_random = site["type"] == "sample" and not isinstance(core(site["fn"]), dist.Delta)
         return choose(site) if choose and is_random else None
 
+    def in_turn(site: dict) -> ArrayLike | None:
+        """NumPyro feeds a scan its values from the first on, even if it runs from its end."""
+        value = fixed(site)
+        if value is None or not generative.is_reversed or site["type"] != "sample":
+            return value
+        is_series = jnp.ndim(value) > len(site["fn"].shape(site["kwargs"]["sample_shape"]))
+        return jnp.flip(value, axis=0) if is_series else value
+
     generative = _Generative(model)
     seeded = handlers.seed(generative, jax.random.key(0) if key is None else key)
     try:
         with unvalidated(), handlers.trace() as sites:
-            output = handlers.substitute(seeded, substitute_fn=fixed)(*args)
+            output = handlers.substitute(seeded, substitute_fn=in_turn)(*args)
     except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
         raise Untraceable(
             "JAX cannot trace the model: use jnp.where in place of an `if` on a site, and index "
@@ -159,7 +173,7 @@ def run(
     }
     drawn = {name: jnp.asarray(site["value"]) for name, site in kept.items()}
     scanned = frozenset(name for name, site in kept.items() if site.get("_control_flow_done"))
-    return Trace(output, drawn, laws, free, scanned)
+    return Trace(output, drawn, laws, free, scanned, generative.scans)
 
 
 def _is_array(value: object) -> bool:
@@ -202,11 +216,19 @@ class _Generative(Messenger):
         super().__init__(model)
         self.seen: set[str] = set()
         self.drawing: str | None = None  # the site that is being drawn now
+        self.scans: dict[str, int] = {}
+        self.is_reversed = False  # whether a scan is being run from its end
+        self._flows: list[bool] = []  # for each scan or cond so far: whether it is a scan
 
     def postprocess_message(self, msg: dict) -> None:
-        self.drawing = None
+        self.drawing, self.is_reversed = None, False
 
     def process_message(self, msg: dict) -> None:
+        if msg["type"] == "control_flow":
+            self._flows.append(msg["fn"] is scan_wrapper)
+            self.is_reversed = self._flows[-1] and msg["args"][4]
+        elif msg.get("_control_flow_done") and self._flows[-1]:
+            self.scans[msg["name"]] = len(self._flows) - 1
         if msg["type"] in ("sample", "deterministic"):
             if msg["name"] in self.seen:
                 raise InputError(f"site '{msg['name']}' occurs twice; give each site its own name")

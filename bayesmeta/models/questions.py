@@ -1,6 +1,8 @@
 """`mutual_information` and `kl_divergence`: check the arguments, then compute or sample."""
 
+import numbers
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 import jax
@@ -8,6 +10,7 @@ import numpy as np
 
 from bayesmeta.core.errors import InputError, TooLarge, blaming
 from bayesmeta.core.figure import Figure
+from bayesmeta.core.progress import on_request
 from bayesmeta.core.sampling import Sampling
 from bayesmeta.models.divergence import divergence_estimator
 from bayesmeta.models.exact import exact_divergence, exact_information
@@ -18,7 +21,9 @@ from bayesmeta.models.prepared import Arguments, Keywords, PreparedModel, as_pre
 from bayesmeta.models.program import Model
 from bayesmeta.models.sampler import DEFAULT_DRAWS, ModelSampler
 from bayesmeta.models.selection import Selection
-from bayesmeta.models.splitting import overlap, with_entries
+from bayesmeta.models.splitting import Rewritten, overlap, with_entries
+
+MAX_EFFORT = 100
 
 Sites = str | Iterable[str]
 
@@ -45,8 +50,10 @@ def mutual_information(
     kwargs: Keywords = None,
     method: str = "auto",
     draws: int | None = None,
+    effort: float = 1.0,
     confidence: float = 0.99,
     seed: int = 0,
+    progress: bool = False,
 ) -> Figure:
     """I(x; y | given) in nats, between sites of a NumPyro model.
 
@@ -58,17 +65,22 @@ def mutual_information(
         y: The sites on the other side.
         given: The sites to condition on; `given` is empty by default.
         args: The positional arguments that the model is called with; `args` is empty by default.
+            Calls that differ only in the arrays and floats among them share compiled programs.
         kwargs: Its keyword arguments, if `kwargs` is given.
         method: With `method="exact"` the states are summed, and with `"mcmc"` a lower and an upper
             bound are sampled. `"auto"` is exact if the sites depend on finite ones alone, and the
             sum is not too large.
         draws: The independent runs of the model behind a sampled interval; `draws` is 4096 by
             default.
+        effort: From 1 to 100. The copies and temperatures behind each draw are multiplied by
+            `effort`, which brings the lower and the upper bound closer. `draws` narrows the noise.
         confidence: A sampled interval holds the truth with the chance `confidence`.
         seed: The same `seed` gives the same interval.
+        progress: With `progress=True`, a long call shows how far it has come, on standard error.
 
     Returns:
-        A Figure. An end that cannot be bounded is 0 or infinite, and its `reason` says why.
+        A Figure. An end that cannot be bounded is 0 or infinite. Its `reason` says why, or that
+        the bounds are far apart.
 
     Raises:
         InputError: If the model cannot be used. The message names the site and the cause.
@@ -84,21 +96,21 @@ def mutual_information(
         0.368064
     """
     sampling = Sampling(method, draws, confidence, seed)
+    _require_effort(effort)
     question = Question(_names("x", x), _names("y", y), _names("given", given, required=False))
     names = question.x | question.y | question.given
-    with in_float64():
+    with on_request(progress), in_float64():
         asked = _ask(None, model, args, kwargs, names, sampling)
         exact = _exactly(
             [asked], lambda read: exact_information(read[0], asked.selections, *question), sampling
         )
         if exact is not None:
             return exact
-        graph, standing = with_entries(asked.model.graph(), asked.selections)
-        question = Question(*(_sites_for(side, standing) for side in question))
-        fit_key, draw_key = jax.random.split(jax.random.key(sampling.seed))
-        draws = sampling.draws or DEFAULT_DRAWS
-        source = ModelSampler(graph, draws, fit_key, _sites_for(names, standing))
-        return information_estimator(source, question, sampling.confidence)(draw_key)
+        return _first_that_works(
+            lambda plain: [with_entries(asked.model.graph(), asked.selections, plain=plain)],
+            lambda models: _sampled_information(models[0], question, sampling, effort),
+            is_plain=_is_settled(asked, question),
+        )
 
 
 def kl_divergence(
@@ -110,8 +122,10 @@ def kl_divergence(
     kwargs: Keywords = None,
     method: str = "auto",
     draws: int | None = None,
+    effort: float = 1.0,
     confidence: float = 0.99,
     seed: int = 0,
+    progress: bool = False,
 ) -> Figure:
     """D(p ‖ q) in nats, between the laws that two NumPyro models give to the same sites.
 
@@ -129,11 +143,15 @@ def kl_divergence(
             bound are sampled. `"auto"` is exact if the sites depend on finite ones alone, and the
             sum is not too large.
         draws: The independent runs of p behind a sampled interval; `draws` is 4096 by default.
+        effort: From 1 to 100. The copies and temperatures behind each draw are multiplied by
+            `effort`, which brings the lower and the upper bound closer. `draws` narrows the noise.
         confidence: A sampled interval holds the truth with the chance `confidence`.
         seed: The same `seed` gives the same interval.
+        progress: With `progress=True`, a long call shows how far it has come, on standard error.
 
     Returns:
-        A Figure. An end that cannot be bounded is 0 or infinite, and its `reason` says why.
+        A Figure. An end that cannot be bounded is 0 or infinite. Its `reason` says why, or that
+        the bounds are far apart.
 
     Raises:
         InputError: If a model cannot be used. The message names it, the site and the cause.
@@ -148,7 +166,8 @@ def kl_divergence(
         0.510826
     """
     sampling, names = Sampling(method, draws, confidence, seed), _names("sites", sites)
-    with in_float64():
+    _require_effort(effort)
+    with on_request(progress), in_float64():
         ours, theirs = both = [
             _ask(label, model, args, kwargs, names, sampling)
             for label, model in (("p", p), ("q", q))
@@ -159,16 +178,73 @@ def kl_divergence(
         if exact is not None:
             return exact
         _require_alike(ours.selections, theirs.selections)
-        *fit_keys, draw_key = jax.random.split(jax.random.key(sampling.seed), 3)
-        sources, sites = [], names
-        for asked, key in zip(both, fit_keys, strict=True):
-            with blaming(asked.label):
-                graph, standing = with_entries(asked.model.graph(), asked.selections)
-                sites = _sites_for(names, standing)
-                sources.append(ModelSampler(graph, sampling.draws or DEFAULT_DRAWS, key, sites))
-                sources[-1].check()
-                sources[-1].require_densities(sites)
-        return divergence_estimator(sources[0], sources[1], sites, sampling.confidence)(draw_key)
+
+        def rewrite(plain: bool) -> list[Rewritten]:
+            models = []
+            for asked in both:
+                with blaming(asked.label):
+                    models.append(with_entries(asked.model.graph(), asked.selections, plain=plain))
+            is_alike = all(model.is_plain for model in models) or models[0].matches(models[1])
+            return models if is_alike else rewrite(True)
+
+        return _first_that_works(
+            rewrite, lambda models: _sampled_divergence(models, names, sampling, effort)
+        )
+
+
+def _first_that_works(
+    rewrite: Callable[[bool], list[Rewritten]],
+    answer: Callable[[list[Rewritten]], Figure],
+    *,
+    is_plain: bool = False,
+) -> Figure:
+    """A density that a rewriting gives may be refused, as where the scale of some noise is 0.
+
+    The question is then put to the model as it was written, which also names any true fault.
+    """
+    models = rewrite(is_plain)
+    if not all(model.is_plain for model in models):
+        with suppress(InputError):
+            return answer(models)
+        models = rewrite(True)
+    return answer(models)
+
+
+def _is_settled(asked: _Asked, question: Question) -> bool:
+    """Whether the graph shows the information to be 0, which a rewriting might hide."""
+    if any(asked.selections[name].site != name for name in question.given):
+        return False
+    sides = (frozenset(asked.selections[name].site for name in side) for side in question)
+    return asked.model.graph().separated(*sides)
+
+
+def _sampled_information(
+    model: Rewritten, question: Question, sampling: Sampling, effort: float
+) -> Figure:
+    question = Question(*map(model.sites, question))
+    fit_key, draw_key = jax.random.split(jax.random.key(sampling.seed))
+    draws, sites = sampling.draws or DEFAULT_DRAWS, frozenset().union(*question)
+    source = ModelSampler(model.graph, draws, fit_key, sites, effort)
+    return information_estimator(source, question, sampling.confidence)(draw_key)
+
+
+def _sampled_divergence(
+    models: list[Rewritten], names: Names, sampling: Sampling, effort: float
+) -> Figure:
+    *fit_keys, draw_key = jax.random.split(jax.random.key(sampling.seed), 3)
+    sources, sites, draws = [], models[0].sites(names), sampling.draws or DEFAULT_DRAWS
+    for label, model, key in zip("pq", models, fit_keys, strict=True):
+        with blaming(label):
+            sources.append(ModelSampler(model.graph, draws, key, sites, effort))
+            sources[-1].check()
+            sources[-1].require_densities(sites)
+    return divergence_estimator(sources[0], sources[1], sites, sampling.confidence)(draw_key)
+
+
+def _require_effort(effort: float) -> None:
+    is_number = isinstance(effort, numbers.Real) and not isinstance(effort, bool)
+    if not (is_number and 1 <= effort <= MAX_EFFORT):
+        raise InputError(f"effort: expected a number from 1 to {MAX_EFFORT}, got {effort!r}")
 
 
 def _names(argument: str, sites: Sites, *, required: bool = True) -> Names:
@@ -234,10 +310,6 @@ def _by_some_reading(models: list[_Asked], answer: Callable[[list[Network]], Fig
             return answer(list(networks.values()))
         except TooLarge as refusal:
             refusals.append(refusal.with_traceback(None))
-
-
-def _sites_for(names: Names, standing: Mapping[str, Names]) -> Names:
-    return frozenset().union(*(standing[name] for name in names))
 
 
 def _require_alike(ours: Mapping[str, Selection], theirs: Mapping[str, Selection]) -> None:

@@ -27,6 +27,7 @@ from bayesmeta.models.network.marginals import joint
 from bayesmeta.models.network.snapshot import ProgramSnapshot
 from bayesmeta.models.outcomes import Outcomes, count_states
 from bayesmeta.models.program import Values, run
+from bayesmeta.samplers.compiling import compiled
 
 MAX_OUTCOMES = 4096  # of one entry; of a longer list, the first are taken
 SEED_OUTCOMES = 2**20  # of a uniform site, past which the first few tell nothing of the rest
@@ -98,17 +99,17 @@ class RareChoices:
             masses = (self._rare_masses(self.graph.sites[n], laws[n]).sum() for n in self.names)
             return (sum(masses, jnp.zeros(())) > 0) | (self.states is not None)
 
-        return jax.jit(jax.vmap(is_open))
+        return compiled(jax.vmap(is_open))
 
     @cached_property
     def ordinary_weights(self) -> Callable[[Values], Array]:
         """[run]: the chance, given its values, that none of its choices was rare."""
-        return jax.jit(jax.vmap(lambda values: jnp.prod(1 - self._rare_chances(values))))
+        return compiled(jax.vmap(lambda values: jnp.prod(1 - self._rare_chances(values))))
 
     @cached_property
     def forced_runs(self) -> Callable[[Array], Forced]:
         """A run for each key."""
-        return jax.jit(jax.vmap(self._force))
+        return compiled(jax.vmap(self._force))
 
     def _laws(self, values: Values) -> dict[str, Law]:
         trace = run(self.graph.model, values={n: values[n] for n in self.graph.sampled(values)})

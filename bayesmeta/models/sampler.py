@@ -16,9 +16,11 @@ from bayesmeta.models.audit import audit
 from bayesmeta.models.bounds import Bounds, Estimator, Side, Sum, Summands
 from bayesmeta.models.flaws import Flaw
 from bayesmeta.models.graph import Graph, Names
+from bayesmeta.models.outcomes import Outcomes
 from bayesmeta.models.program import Values, require_sound, run
 from bayesmeta.models.rare import RareChoices, has_choices, rare_states
 from bayesmeta.samplers.chunks import in_chunks, join, take
+from bayesmeta.samplers.compiling import compiled
 
 DEFAULT_DRAWS = 4096
 PILOT_DRAWS = 256
@@ -46,6 +48,7 @@ class ModelSampler:
     count: int  # of the draws behind a result
     key: Array
     names: Names | None = None  # the sites that are asked about, if not all
+    effort: float = 1.0  # the factor on copies and temperatures
 
     @property
     def chunk(self) -> int:
@@ -54,7 +57,16 @@ class ModelSampler:
 
     def copies(self, most: int) -> int:
         """How many further runs of the model each draw can afford."""
-        return min(max(COPY_CELLS // self.graph.size, 4), most)
+        return int(min(max(COPY_CELLS // self.graph.size, 4), most) * self.effort)
+
+    def outcomes(self, names: Iterable[str]) -> dict[str, Outcomes]:
+        """Of those sites whose outcomes can be listed and scored."""
+        sites = {name: self.graph.sites[name] for name in names if name not in self.flaws}
+        return {
+            name: Outcomes(site.shape, site.event, *map(int, site.extent))
+            for name, site in sites.items()
+            if site.finite and site.extent is not None
+        }
 
     def map(self, function: Callable[[Array, Values], Tree], key: Array, count: int) -> Tree:
         """`function(keys, values)`, over chunks of fresh draws, joined as NumPy arrays."""
@@ -82,6 +94,13 @@ class ModelSampler:
         return {side: np.asarray(values) for side, values in found.items()}
 
     @cached_property
+    def pilot_draws(self) -> dict[str, np.ndarray]:
+        """[draw, ...] for each site."""
+        return self.map(
+            lambda keys, values: dict(values), jax.random.fold_in(self.key, 0), PILOT_DRAWS
+        )
+
+    @cached_property
     def examples(self) -> dict[str, np.ndarray]:
         """[draw, ...] for each site, to fit to."""
         count = min(FIT_DRAWS, max(FIT_CELLS // self.graph.size, 16))
@@ -99,11 +118,11 @@ class ModelSampler:
     def survey(self, function: Callable[[Array, Values], dict]) -> dict:
         """`function(key, values)` for each of many draws, which no result uses."""
         count = min(int(np.clip(self.count, *SURVEY_DRAWS)), max(FIT_CELLS // self.graph.size, 16))
-        return self.map(jax.jit(jax.vmap(function)), jax.random.fold_in(self.key, 3), count)
+        return self.map(compiled(jax.vmap(function)), jax.random.fold_in(self.key, 3), count)
 
     def explore(self, function: Callable[[Array, Values], Tree]) -> Tree:
         """`function(key, values)` for the pilot draws, and for runs that take rare choices."""
-        batched, key = jax.jit(jax.vmap(function)), jax.random.fold_in(self.key, 0)
+        batched, key = compiled(jax.vmap(function)), jax.random.fold_in(self.key, 0)
         found = self.map(batched, key, PILOT_DRAWS)
         if self._rare is None:
             return found
@@ -212,7 +231,7 @@ class ModelSampler:
             trace = run(self.graph.model, key=model_key)
             return spare, trace.values, trace.faults()
 
-        return jax.jit(jax.vmap(draw))
+        return compiled(jax.vmap(draw))
 
 
 def as_vector(values: Values, names: Iterable[str]) -> Array:

@@ -10,7 +10,6 @@ import numpyro
 import numpyro.distributions as dist
 import pytest
 from numpyro import handlers
-from numpyro.contrib.control_flow import scan
 from scipy import stats
 
 import bayesmeta as bm
@@ -100,7 +99,8 @@ def test_entries_of_a_plate_keep_their_densities_when_sampled():
 def split(model, *names):
     graph = read_graph(model)
     shapes = {name: site.shape for name, site in graph.sites.items()}
-    return splitting.with_entries(graph, {name: select(name, shapes) for name in names})
+    found = splitting.with_entries(graph, {name: select(name, shapes) for name in names})
+    return found.graph, {name: set(sites) for name, sites in found.standing.items()}
 
 
 def test_names_that_overlap_share_their_parts():
@@ -164,18 +164,6 @@ def test_entries_in_a_sampled_divergence():
     assert_holds(bm.kl_divergence(p, q, ["z[-2]", "z[-1]"], draws=1024), 0.625, 0.25)
     with pytest.raises(bm.InputError, match="overlap, and differ between p and q"):
         bm.kl_divergence(p, q, ["z[-2:]", "z[2]"])
-
-
-def test_entries_that_depend_on_each_other_are_not_split():
-    def model():
-        numpyro.sample("v", dist.MultivariateNormal(jnp.zeros(2), jnp.eye(2) + 0.5))
-        scan(lambda x, _: (numpyro.sample("x", dist.Normal(x)), None), 0.0, None, length=3)
-
-    graph, _ = split(model, "v[0]", "v[1]", "x[0]", "x[2]")
-    assert graph.sampled(graph.sites) == {"v", "x"}
-    given = {"v": np.array([1.0, 2]), "x": np.array([3.0, 4, 5])}
-    values = jax.jit(lambda own: run(graph.model, values=own).values)(given)
-    assert [float(values[name]) for name in ("v[0]", "v[1]", "x[0]", "x[2]")] == [1, 2, 3, 5]
 
 
 def test_arguments():

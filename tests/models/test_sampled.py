@@ -12,7 +12,7 @@ import numpyro.distributions as dist
 import pytest
 from scipy import integrate, stats
 
-from bayesmeta.models import evidence, kl_divergence, mutual_information
+from bayesmeta.models import kl_divergence, methods, mutual_information
 from bayesmeta.models.graph import read_graph
 from bayesmeta.models.information import Question, information_estimator
 from bayesmeta.models.sampler import ModelSampler
@@ -64,11 +64,17 @@ def test_sixteen_dimensions():
     assert_encloses(figure, 2.301456580, 0.5)
 
 
-def test_a_contrastive_bracket_is_wide_where_it_saturates():
-    variance = math.exp(-20 / 25)
-    model = gaussian(25, (1 - variance) ** 0.5, variance)
-    figure = by_method(evidence.contrastive, model, "x", "y", draws=256)
-    assert 5 < figure.low < math.log(evidence.PRIOR_COPIES + 1) < 10 < figure.high < math.inf
+@pytest.mark.usefixtures("quick_compiles")
+def test_a_contrastive_bracket_saturates_unless_the_members_are_apart():
+    def model(turn):
+        x = numpyro.sample("x", dist.Normal().expand([25]))
+        numpyro.sample("y", dist.Normal(turn(x), math.expm1(20 / 25) ** -0.5))
+
+    rotation = stats.ortho_group.rvs(25, random_state=0)
+    figure = by_method(methods.contrastive, lambda: model(lambda x: rotation @ x), "x", "y", 256)
+    assert 5 < figure.low < math.log(methods.PRIOR_COPIES + 1) < 10 < figure.high < math.inf
+    assert "nats apart" in figure.reason and "effort" in figure.reason
+    assert_encloses(by_method(methods.contrastive, lambda: model(jnp.flip), "x", "y", 256), 10, 1.5)
 
 
 def test_fifty_nats_by_annealing():
@@ -77,7 +83,7 @@ def test_fifty_nats_by_annealing():
         with numpyro.plate("samples", 10):
             numpyro.sample("z", dist.Normal(task, 1).to_event(1))
 
-    assert_encloses(by_method(evidence.annealed, model, "task", "z", 1280), 21 * math.log(11), 2)
+    assert_encloses(by_method(methods.annealed, model, "task", "z", 1280), 21 * math.log(11), 2)
 
 
 def mixture():
@@ -93,7 +99,7 @@ def mixture_information():
     return entropy_of(density, -9, 13) - stats.norm.entropy(0, 0.8)
 
 
-@pytest.mark.parametrize("method", [evidence.fitted, evidence.annealed])
+@pytest.mark.parametrize("method", [methods.fitted, methods.annealed])
 def test_a_discrete_and_a_continuous_latent(method):
     assert_encloses(by_method(method, mixture, "x", "y", 256), mixture_information(), 0.4)
 
@@ -132,6 +138,7 @@ def derived():
     numpyro.deterministic("positive", x > 0)
     shifted = numpyro.deterministic("shifted", x + numpyro.sample("noise", dist.Normal()))
     numpyro.sample("y", dist.Normal(shifted, 1))
+    numpyro.deterministic("cubed", (x + numpyro.sample("other noise", dist.Normal())) ** 3)
 
 
 @pytest.mark.usefixtures("quick_compiles")
@@ -146,9 +153,9 @@ def test_an_integer_function_of_a_site_is_bounded_by_its_entropy():
 
 
 def test_an_end_with_no_density_is_infinite_and_says_why():
-    figure = mutual_information(derived, "x", "shifted", draws=1024)
+    figure = mutual_information(derived, "x", "cubed", draws=1024)
     assert 0.25 < figure.low <= math.log(2) / 2 and figure.high == math.inf
-    assert "'shifted' is deterministic" in figure.reason
+    assert "'cubed' is deterministic" in figure.reason
 
 
 def test_a_divergence_with_a_latent_site_in_each_model():

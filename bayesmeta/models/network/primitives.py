@@ -131,6 +131,11 @@ def _by_rule(tabulator: Tabulator, equation: JaxprEqn, inputs: Arrays) -> np.nda
 def _move(tabulator: Tabulator, equation: JaxprEqn, inputs: Arrays) -> Arrays:
     if not all(map(is_plain, inputs)):
         inputs = [tabulator.lifted(x) for x in inputs]
+    return moved(equation, inputs)
+
+
+def moved(equation: JaxprEqn, inputs: Arrays) -> Arrays:
+    """The results of one of the `MOVES`."""
     if move := MOVES[equation.primitive.name]:
         return [move(*inputs, **equation.params)]
     flat, ends = np.concatenate([x.ravel() for x in inputs]), np.cumsum([x.size for x in inputs])
@@ -168,27 +173,29 @@ def _dot(tabulator: Tabulator, equation: JaxprEqn, x: np.ndarray, y: np.ndarray)
     return total(tabulator, np.add, products).reshape(result.shape)
 
 
+def windows_read(equation: JaxprEqn, inputs: Arrays) -> tuple[Windows, Arrays]:
+    """Of a `gather` or a `dynamic_slice`: its windows, and their starts along each indexed axis."""
+    (array, *starts), params = inputs, equation.params
+    if equation.primitive.name != "gather":
+        every = range(array.ndim)
+        return Windows(params["slice_sizes"], every, (), every), starts
+    numbers = params["dimension_numbers"]
+    own = numbers.operand_batching_dims
+    windows = Windows(
+        params["slice_sizes"],
+        numbers.start_index_map,
+        (*numbers.collapsed_slice_dims, *own),
+        numbers.offset_dims,
+        list(zip(own, numbers.start_indices_batching_dims, strict=True)),
+        params["mode"] != GatherScatterMode.FILL_OR_DROP,
+    )
+    return windows, [starts[0][..., k] for k in range(starts[0].shape[-1])]
+
+
 def _gather(tabulator: Tabulator, equation: JaxprEqn, inputs: Arrays) -> np.ndarray | None:
-    (array, *starts), params, fill = inputs, equation.params, None
-    every = range(array.ndim)
-    windows = Windows(params["slice_sizes"], every, (), every)
-    if equation.primitive.name == "gather":
-        numbers, clips = (
-            params["dimension_numbers"],
-            params["mode"] != GatherScatterMode.FILL_OR_DROP,
-        )
-        own = numbers.operand_batching_dims
-        windows = Windows(
-            params["slice_sizes"],
-            numbers.start_index_map,
-            (*numbers.collapsed_slice_dims, *own),
-            numbers.offset_dims,
-            list(zip(own, numbers.start_indices_batching_dims, strict=True)),
-            clips,
-        )
-        starts = [starts[0][..., k] for k in range(starts[0].shape[-1])]
-        if not clips:
-            fill = np.asarray(params["fill_value"], type_of(equation.outvars[0]).dtype)
+    (windows, starts), array, fill = windows_read(equation, inputs), inputs[0], None
+    if not windows.clips:
+        fill = np.asarray(equation.params["fill_value"], type_of(equation.outvars[0]).dtype)
     return gather(tabulator, array, places(tabulator, array.shape, starts, windows), fill)
 
 
