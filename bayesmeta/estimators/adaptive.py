@@ -20,6 +20,10 @@ PRIOR_SHARE = 0.15  # no weight exceeds the likelihood over this
 NEWTON_STEPS, NEWTON_GAIN = 40, 1e-3
 STEP_SIZES = np.array([1, 0.5, 0.2, 0.05, 0.01, 1e-3, 1e-5, 0])
 LEAST_CURVATURE = 1e-10  # along any direction, where that along each coordinate is 1
+FIRST_SHARE = 0.2  # of the kernels on the pool's survivors, in each later proposal
+TEMPERING = 0.6  # of the weights by which points survive: at 1, modes die out more often
+SHARE_BY_WEIGHT = 0.3
+LEAST_WIDTH = 1e-5  # of a kernel, as a share of the extent of its population
 MODE_WIDTHS, MODE_SHARES = np.array([1.0, 1.5, 3.0]), np.array([0.55, 0.35, 0.1])
 
 
@@ -48,11 +52,23 @@ class Kernels(NamedTuple):
 
     def log_density(self, points: Array) -> Array:
         """[point]"""
-        origin, size = self.centres[0], self.centres.shape[1]
-        offsets = jnp.einsum("knc,kc->nk", self.whiteners, self.centres - origin)
-        noise = jnp.einsum("pc,knc->npk", points - origin, self.whiteners) - offsets[:, None]
+        (count, size), origin = self.centres.shape, self.centres[0]
         heights = jnp.log(self.shares) - self.log_volumes - size / 2 * np.log(2 * np.pi)
-        return jax.nn.logsumexp(heights - sum(noise[n] ** 2 for n in range(size)) / 2, axis=1)
+        x, offsets = (
+            points - origin,
+            jnp.einsum("knc,kc->kn", self.whiteners, self.centres - origin),
+        )
+        if count <= len(MODE_WIDTHS):
+            squares = ((jnp.einsum("pc,knc->pkn", x, self.whiteners) - offsets) ** 2).sum(axis=-1)
+            return jax.nn.logsumexp(heights - squares / 2, axis=1)
+        # One product of matrices is ten times as fast. `LEAST_WIDTH` bounds what cancels in it.
+        terms = jnp.hstack([_products(x), x, jnp.ones((len(x), 1))])
+        slopes = [
+            -(self.whiteners.mT @ self.whiteners).reshape(count, -1) / 2,
+            jnp.einsum("kn,knc->kc", offsets, self.whiteners),
+            (heights - heights.max() - (offsets**2).sum(axis=1) / 2)[:, None],
+        ]
+        return heights.max() + jnp.log(jnp.exp(terms @ jnp.hstack(slopes).T).sum(axis=1))
 
 
 def log_weights(
@@ -137,41 +153,52 @@ def on_a_population(key: Array, pool_key: Array, target: Target, sizes: Populati
 
     def survivors(key: Array, points: Array, weights: Array) -> tuple[Array, Array]:
         """Drawn by weight without replacement, so that one heavy point leaves others too."""
-        scores = (weights - weights.max()).astype(jnp.float32)
+        scores = TEMPERING * (weights - weights.max()).astype(jnp.float32)
         scores += jax.random.gumbel(key, weights.shape, jnp.float32)
         best = jax.lax.top_k(possible(scores), sizes.kernels)[1]
         return points[best], weights[best]
 
-    def generation(index: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+    def proposal(latest: Kernels) -> Kernels:
+        """The first kernels stay, so that a mode that has died out can be found again."""
+        both = jax.tree.map(lambda *two: jnp.concatenate(two), latest, first)
+        shares = [(1 - FIRST_SHARE) * latest.shares, FIRST_SHARE * first.shares]
+        return both._replace(shares=jnp.concatenate(shares))
+
+    def generation(index: Array, kernels: Kernels) -> Kernels:
         draw_key, pick_key = jax.random.split(jax.random.fold_in(key, index))
-        kernels = _from_neighbours(*state)
         points = kernels.draw(draw_key, sizes.offspring)
         joint = jax.vmap(target.log_densities)(points)[1]
         weights = possible(joint - kernels.log_density(points))
-        return survivors(pick_key, points, weights)
+        return proposal(_from_neighbours(*survivors(pick_key, points, weights)))
 
     prior_key, pick_key = jax.random.split(pool_key)
-    first = survivors(pick_key, *_from_prior(prior_key, target, sizes.pool))
-    return _from_neighbours(*jax.lax.fori_loop(0, sizes.rounds, generation, first))
+    first = _from_neighbours(*survivors(pick_key, *_from_prior(prior_key, target, sizes.pool)))
+    return jax.lax.fori_loop(0, sizes.rounds, generation, proposal(first))
 
 
 def _from_neighbours(centres: Array, weights: Array) -> Kernels:
     """A kernel on each point, in the shape of the points near it. That follows a curved ridge."""
-    count, size = centres.shape
-    is_possible = weights > -jnp.inf
-    apart = centres[:, None] - centres  # [kernel, other, coordinate]
-    units = abs(apart).mean(axis=(0, 1))
-    distances = jnp.where(is_possible, ((apart / units) ** 2).sum(axis=-1), 1e30)
-    nearest = jax.lax.top_k(-distances.astype(jnp.float32), min(3 * size + 4, count))[1]
+    (count, size), is_possible = centres.shape, weights > -jnp.inf
+    x = centres - centres.mean(axis=0)
+    units = abs(x).max(axis=0)
+    lengths = ((x / units) ** 2).sum(axis=1)
+    nearness = jnp.where(is_possible, 2 * (x / units**2) @ x.T - lengths - lengths[:, None], -1e9)
+    nearest = jax.lax.top_k(nearness.astype(jnp.float32), min(3 * size + 4, count))[1]
     near = centres[nearest] - centres[:, None]  # [kernel, neighbour, coordinate]
-    scatter = (near[..., None] * near[:, :, None]).mean(axis=1)
-    roots = jnp.linalg.cholesky(scatter * (1 + 1e-6 * np.eye(size)))
+    scatter = near.mT @ near / near.shape[1] + jnp.diag((LEAST_WIDTH * units) ** 2)
+    roots = jnp.linalg.cholesky(scatter)
     identity = jnp.broadcast_to(np.eye(size), roots.shape)
     whiteners = jax.scipy.linalg.solve_triangular(roots, identity, lower=True)
     log_volumes = jnp.log(jnp.diagonal(roots, axis1=1, axis2=2)).sum(axis=1)
-    # Half by weight, since the heaviest points stand for more than the others that were kept.
-    shares = (jax.nn.softmax(weights) + is_possible / is_possible.sum()) / 2
+    # Partly by weight, since the heaviest points stand for more than the others that were kept.
+    even = is_possible / is_possible.sum()
+    shares = SHARE_BY_WEIGHT * jax.nn.softmax(weights) + (1 - SHARE_BY_WEIGHT) * even
     return Kernels(centres, roots, whiteners, log_volumes, shares)
+
+
+def _products(x: Array) -> Array:
+    """[point, pair of coordinates]"""
+    return (x[:, :, None] * x[:, None]).reshape(len(x), -1)
 
 
 def _from_prior(key: Array, target: Target, count: int) -> tuple[Array, Array]:

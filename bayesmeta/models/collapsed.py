@@ -15,6 +15,7 @@ from bayesmeta.samplers.annealing import Path
 
 MAX_STEPS = 128  # of an elimination that is compiled
 MAX_CELLS = 2**14  # in one sum, of which a draw needs thousands
+SLOWNESS = 3  # of a cell in a sum, which takes an exponential, beside one in a run
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Collapsed:
 
     @property
     def cells(self) -> int:
-        return self.joint.cells if self.joint else self.integrand.graph.size
+        return SLOWNESS * self.joint.cells if self.joint else self.integrand.graph.size
 
     @property
     def steps(self) -> int:

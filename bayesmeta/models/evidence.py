@@ -18,6 +18,7 @@ from bayesmeta.models.program import Values
 from bayesmeta.models.sampler import ModelSampler, as_rows
 
 NEGLIGIBLE_GAP = 0.05  # nats
+CHEAP_TRIALS, TOLERATED_GAP = 2, 0.15  # after so many estimators, such a gap is not worth another
 FALLBACK_SHARES = (0.002, 0.02, 0.2, 0.9)
 
 Pilot = Mapping[Side, Floats]
@@ -69,13 +70,17 @@ def _choose(query: FactorQuery, methods: Sequence[Method]) -> Mapping[Side, Esti
         if fallback := fallback or _fit_fallback(query):
             estimator, pilot = _mixed(estimator, pilot, fallback, query.data.pilot_draws)
         tried[estimator] = pilot
-        if _close_enough(query, estimator, pilot):
+        if _gap(query, tried, estimator) <= _tolerance(query, len(tried)):
             break
-    signs: dict[Side, int] = {"below": -1, "above": 1} if query.has_posterior else {"below": -1}
-    return {
-        side: min(tried, key=lambda e: np.nan_to_num(sign * tried[e][side].mean(), nan=np.inf))
-        for side, sign in signs.items()
-    }
+    sides: list[Side] = ["below", "above"] if query.has_posterior else ["below"]
+    return {side: _tightest(tried, side) for side in sides}
+
+
+def _tightest(tried: Mapping[Estimator, Pilot], side: Side) -> Estimator:
+    """An infinity on the wrong side is an overflow, and no tight bound."""
+    means = {estimator: pilot[side].mean() for estimator, pilot in tried.items()}
+    sign = -1 if side == "below" else 1
+    return min(means, key=lambda e: sign * means[e] if np.isfinite(means[e]) else np.inf)
 
 
 def _fit_fallback(query: FactorQuery) -> Fallback | None:
@@ -125,17 +130,20 @@ def _mixed(
     return Estimator(estimator.name, batched), mix(pilot, log_q, share)
 
 
-def _close_enough(query: FactorQuery, estimator: Estimator, pilot: Pilot) -> bool:
-    if not all(np.isfinite(values).all() for values in pilot.values()):
-        return False
-    if query.has_posterior:
-        gap = np.mean(pilot["above"] - pilot["below"])
-    else:
+def _gap(query: FactorQuery, tried: Mapping[Estimator, Pilot], latest: Estimator) -> float:
+    """Between the best sides so far, in nats. It is NaN or infinite if a side is."""
+    with np.errstate(invalid="ignore"):
+        if query.has_posterior:
+            above, below = (tried[_tightest(tried, side)][side] for side in ("above", "below"))
+            return abs(float(np.mean(above - below)))
         # The gap of a log-normal weight is its variance, which a second run shows. On another
         # model's draws both runs can miss the same mass, so that is far too hopeful.
-        again = query.data.pilot(estimator, repeat=1)["below"]
-        gap = 20 * np.mean((again - pilot["below"]) ** 2) / 2
+        again = query.data.pilot(latest, repeat=1)["below"]
+        return 20 * float(np.mean((again - tried[latest]["below"]) ** 2)) / 2
+
+
+def _tolerance(query: FactorQuery, trials: int) -> float:
     # The summands of an information spread by about one nat for each root of a dimension.
     dimension = sum(query.own.graph.sites[name].size for name in query.integrand.factor.latent)
-    noise = 2 * (dimension / query.data.count) ** 0.5
-    return bool(gap <= max(NEGLIGIBLE_GAP / query.own.effort, noise))
+    least = NEGLIGIBLE_GAP if trials <= CHEAP_TRIALS else TOLERATED_GAP
+    return max(least, 2 * (dimension / query.data.count) ** 0.5) / query.own.effort

@@ -28,14 +28,14 @@ from bayesmeta.models.summation import plan_summation
 from bayesmeta.samplers import annealing
 from bayesmeta.samplers.compiling import compiled
 
-FITTED_COPIES, PRIOR_COPIES = 64, 512
+FITTED_COPIES, PRIOR_COPIES, MEMBER_COPIES = 64, 512, 4096
 TEMPERATURES, TEMPERATURE_CELLS = (128, 512), 2**19
 TUNING_DRAWS = 64
 # What a search for one draw's posterior may cost: the least, the most, and between them as many
 # as have so many cells.
-STARTS, ADAPTED_COPIES, POOL, OFFSPRING = (16, 128), (64, 512), (1024, 8192), (128, 384)
+STARTS, ADAPTED_COPIES, POOL, OFFSPRING = (16, 128), (64, 1024), (512, 16384), (128, 512)
 SEARCH_CELLS = 2**17
-KERNELS, ROUNDS = 48, (2, 6)
+KERNELS, ROUNDS = 64, (3, 7)
 MAX_NEWTON_SIZE, MAX_POPULATION_SIZE = 48, 8  # in coordinates
 MAX_DIFFERENTIATED_STEPS = 8  # of an elimination, whose gradient is slow to compile
 
@@ -56,6 +56,10 @@ class FactorQuery:
     @cached_property
     def collapsed(self) -> Collapsed | None:
         return collapse(self.integrand, self.own)
+
+    @cached_property
+    def members(self) -> list[np.ndarray] | None:
+        return _members(self)
 
     def afforded(self, ends: tuple[int, int], cells: int, weight: int = 1) -> int:
         """How many runs of so many cells a search may make."""
@@ -108,13 +112,13 @@ def fitted(query: FactorQuery) -> Estimator | None:
     return Estimator("fitted importance sampling", for_each_draw(estimate, cells))
 
 
-def contrastive(query: FactorQuery) -> Estimator:
+def contrastive(query: FactorQuery, most: int = PRIOR_COPIES) -> Estimator:
     """Importance sampling from the prior, which cannot resolve more than log(copies) nats.
 
     Where the factor is a product over the members of a plate, that holds for each on its own.
     """
-    integrand, copies = query.integrand, query.own.copies(PRIOR_COPIES)
-    observed, members = integrand.factor.observed, _members(query)
+    integrand, copies = query.integrand, query.own.copies(most)
+    observed, members = integrand.factor.observed, query.members
 
     def estimate(key: Array, values: Values) -> dict[Side, Array]:
         weigh = jax.vmap(lambda key: integrand.redrawn(key, values).terms(observed))
@@ -126,6 +130,12 @@ def contrastive(query: FactorQuery) -> Estimator:
         return _importance(jnp.hstack([terms[:, own].sum(axis=-1) for own in members]).T, copies)
 
     return Estimator("contrastive", for_each_draw(estimate, copies * integrand.graph.size))
+
+
+def contrastive_by_members(query: FactorQuery) -> Estimator | None:
+    """With more copies. Each member is a small integral, where they go further than a search."""
+    has_more = query.own.copies(MEMBER_COPIES) >= 2 * query.own.copies(PRIOR_COPIES)
+    return contrastive(query, MEMBER_COPIES) if has_more and query.members else None
 
 
 def _members(query: FactorQuery) -> list[np.ndarray] | None:
@@ -235,6 +245,7 @@ METHODS: tuple[Method, ...] = (
     summed,
     fitted,
     contrastive,
+    contrastive_by_members,
     at_a_mode,
     *map(on_a_population, ROUNDS),
     annealed,
