@@ -23,6 +23,7 @@ from bayesmeta.models.integrand import Integrand
 from bayesmeta.models.program import Values
 from bayesmeta.models.sampler import as_rows, as_vector
 from bayesmeta.samplers.compiling import compiled
+from bayesmeta.samplers.jitting import ROUGH
 
 MAX_INDICATORS = 1024  # entries × classes, for one site
 
@@ -72,7 +73,7 @@ def fit_proposal(integrand: Integrand, examples: Values) -> Proposal | None:
         position = integrand.posterior(values)
         return {n: position[n] for n in integrand.smooth}, _features(integrand, position, values)
 
-    free, features = jax.device_get(compiled(jax.vmap(row))(examples))
+    free, features = jax.device_get(compiled(jax.vmap(row), ROUGH)(examples))
     regression = fit_least_squares(as_rows(examples | free, sorted(free)), features)
     _, unravel = ravel_pytree({name: np.zeros(x.shape[1:]) for name, x in free.items()})
     if regression is None:

@@ -21,6 +21,7 @@ from bayesmeta.models.program import Values, require_sound, run
 from bayesmeta.models.rare import RareChoices, has_choices, rare_states
 from bayesmeta.samplers.chunks import in_chunks, join, take
 from bayesmeta.samplers.compiling import compiled
+from bayesmeta.samplers.jitting import ROUGH
 
 DEFAULT_DRAWS = 4096
 PILOT_DRAWS = 256
@@ -118,11 +119,11 @@ class ModelSampler:
     def survey(self, function: Callable[[Array, Values], dict]) -> dict:
         """`function(key, values)` for each of many draws, which no result uses."""
         count = min(int(np.clip(self.count, *SURVEY_DRAWS)), max(FIT_CELLS // self.graph.size, 16))
-        return self.map(compiled(jax.vmap(function)), jax.random.fold_in(self.key, 3), count)
+        return self.map(compiled(jax.vmap(function), ROUGH), jax.random.fold_in(self.key, 3), count)
 
     def explore(self, function: Callable[[Array, Values], Tree]) -> Tree:
         """`function(key, values)` for the pilot draws, and for runs that take rare choices."""
-        batched, key = compiled(jax.vmap(function)), jax.random.fold_in(self.key, 0)
+        batched, key = compiled(jax.vmap(function), ROUGH), jax.random.fold_in(self.key, 0)
         found = self.map(batched, key, PILOT_DRAWS)
         if self._rare is None:
             return found

@@ -150,15 +150,20 @@ def _colouring(choices: list[int], scopes: list[Scope]) -> tuple[tuple[int, ...]
     for scope in scopes:
         for entry in scope:
             neighbours[entry].update(scope)
-    colours: list[int] = []
+    colours: dict[int, int] = {}
     sizes: list[int] = []
-    for entry, count in enumerate(choices):
-        taken = {colours[other] for other in neighbours[entry] if other < entry}
-        free = (c for c, size in enumerate(sizes) if size == count and c not in taken)
-        colours.append(next(free, len(sizes)))
-        if colours[-1] == len(sizes):
-            sizes.append(count)
-    return tuple(colours), tuple(sizes)
+    # Outwards from the entries that have a colour, so that a chain or a tree takes only two.
+    waiting = list(reversed(range(len(choices))))
+    while waiting:
+        if (entry := waiting.pop()) in colours:
+            continue
+        taken = {colours.get(other) for other in neighbours[entry]}
+        free = (c for c, size in enumerate(sizes) if size == choices[entry] and c not in taken)
+        colours[entry] = next(free, len(sizes))
+        if colours[entry] == len(sizes):
+            sizes.append(choices[entry])
+        waiting += sorted(neighbours[entry] - colours.keys(), reverse=True)
+    return tuple(colours[entry] for entry in range(len(choices))), tuple(sizes)
 
 
 def _patterns(scopes: list[Scope], colours: tuple[int, ...]) -> dict[_Pattern, Integers]:

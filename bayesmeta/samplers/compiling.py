@@ -17,6 +17,8 @@ import numpy as np
 from jax.core import eval_jaxpr
 from jax.extend.core import ClosedJaxpr, Jaxpr, Literal, Var
 
+from bayesmeta.samplers.jitting import QUICK, ROUGH, compiler_options
+
 Function = TypeVar("Function", bound=Callable)
 
 KEPT_PROGRAMS = 64
@@ -30,8 +32,12 @@ class _Program:
     jaxpr: Jaxpr = field(compare=False)
 
 
-def compiled(function: Function) -> Function:
-    """As `jax.jit`, for a function of positional pytrees that is not called under a transform."""
+def compiled(function: Function, level: int = QUICK) -> Function:
+    """As `jax.jit`, for a function of positional pytrees that is not called under a transform.
+
+    `level` is how hard XLA optimises it, unless the user has asked JAX for the least.
+    """
+    level = ROUGH if jax.config.read("jax_disable_most_optimizations") else level
     traced = {}
 
     def call(*arguments: object) -> object:
@@ -41,7 +47,7 @@ def compiled(function: Function) -> Function:
             closed, shapes = jax.make_jaxpr(function, return_shape=True)(*arguments)
             program = _Program(_steps(closed.jaxpr, {}), closed.jaxpr)
             arrays = jax.device_put(list(closed.consts))
-            traced[signature] = _executable(program), arrays, jax.tree.structure(shapes)
+            traced[signature] = _executable(program, level), arrays, jax.tree.structure(shapes)
         executable, arrays, results = traced[signature]
         return results.unflatten(executable(arrays, *leaves))
 
@@ -49,11 +55,11 @@ def compiled(function: Function) -> Function:
 
 
 @functools.lru_cache(KEPT_PROGRAMS)
-def _executable(program: _Program) -> Callable:
+def _executable(program: _Program, level: int) -> Callable:
     def shared_program(arrays: list[jax.Array], *leaves: jax.Array) -> list[jax.Array]:
         return eval_jaxpr(program.jaxpr, arrays, *leaves)
 
-    return jax.jit(shared_program)
+    return jax.jit(shared_program, compiler_options=compiler_options(level))
 
 
 def _steps(jaxpr: Jaxpr, seen: dict[int, Hashable]) -> Hashable:

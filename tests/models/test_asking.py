@@ -177,6 +177,32 @@ def test_arguments():
     assert figure.value == pytest.approx(stats.entropy([0.2, 0.8], [0.4, 0.6]), abs=1e-12)
 
 
+def test_designs_share_their_compiled_programs_and_their_random_numbers():
+    def experiment(design, noise):
+        x = numpyro.sample("x", dist.Normal())
+        numpyro.sample("y", dist.Normal(x * design[0] + design[1:], noise))
+
+    def ask(design, noise):
+        return bm.mutual_information(experiment, "x", "y", args=(design, noise), draws=256)
+
+    def listen(event, seconds, **_):
+        compilations.append(event.endswith("backend_compile_duration"))
+
+    compilations = []
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    try:
+        first = ask(np.array([1.0, 0, 0]), 1.0)
+        assert any(compilations)
+        compilations.clear()
+        same, other = ask(np.array([2.0, 5, -1]), 2.0), ask(np.array([3.0, 0, 0]), 0.5)
+    finally:
+        jax.monitoring.unregister_event_duration_listener(listen)
+    assert not any(compilations)
+    assert same.value == pytest.approx(first.value, abs=1e-6)  # by common random numbers
+    assert_holds(first, math.log(3) / 2, 0.4)
+    assert_holds(other, math.log(73) / 2, 0.4)
+
+
 def test_an_array_argument_may_be_indexed_by_a_site_or_give_a_size():
     def indexed(design):
         task = numpyro.sample("task", dist.Bernoulli(0.5))
@@ -199,6 +225,9 @@ def test_an_array_argument_may_be_indexed_by_a_site_or_give_a_size():
     [
         ({"args": 0.1}, r"^args: expected a tuple.*args=\(x,\)"),
         ({"args": np.array([0.1])}, "^args: expected a tuple"),
+        ({"effort": 0.5}, "^effort: expected a number from 1 to 100"),
+        ({"effort": "high"}, "^effort: expected a number"),
+        ({"progress": 1}, "^progress: expected True or False"),
         ({"kwargs": [0.1]}, "^kwargs: expected a dictionary"),
         ({"args": (0.1, 0.2)}, "cannot be called with these args and kwargs: too many"),
         ({"kwargs": {"flop": 0.1}}, "unexpected keyword argument 'flop'"),

@@ -1,5 +1,6 @@
 """Sampled intervals, against closed forms and quadrature."""
 
+import functools
 import math
 import runpy
 from pathlib import Path
@@ -26,10 +27,10 @@ def assert_encloses(figure, truth, width):
     assert figure.confidence == 0.99 and figure.reason is None
 
 
-def by_method(method, model, x, y, draws):
+def by_method(method, model, x, y, draws, *given, effort=1):
     with jax.enable_x64(True):
-        source = ModelSampler(read_graph(model), draws, jax.random.key(0))
-        question = Question(frozenset([x]), frozenset([y]))
+        source = ModelSampler(read_graph(model), draws, jax.random.key(0), effort=effort)
+        question = Question(frozenset([x]), frozenset([y]), frozenset(given))
         return information_estimator(source, question, 0.99, [method])(jax.random.key(1))
 
 
@@ -71,8 +72,10 @@ def test_a_contrastive_bracket_saturates_unless_the_members_are_apart():
         numpyro.sample("y", dist.Normal(turn(x), math.expm1(20 / 25) ** -0.5))
 
     rotation = stats.ortho_group.rvs(25, random_state=0)
-    figure = by_method(methods.contrastive, lambda: model(lambda x: rotation @ x), "x", "y", 256)
-    assert 5 < figure.low < math.log(methods.PRIOR_COPIES + 1) < 10 < figure.high < math.inf
+    turned = functools.partial(model, lambda x: rotation @ x)
+    figure = by_method(methods.contrastive, turned, "x", "y", 256, effort=8)
+    ceilings = np.log([methods.PRIOR_COPIES + 1, 8 * methods.PRIOR_COPIES + 1])
+    assert ceilings[0] < figure.low < ceilings[1] < 10 < figure.high < math.inf
     assert "nats apart" in figure.reason and "effort" in figure.reason
     assert_encloses(by_method(methods.contrastive, lambda: model(jnp.flip), "x", "y", 256), 10, 1.5)
 
@@ -84,6 +87,33 @@ def test_fifty_nats_by_annealing():
             numpyro.sample("z", dist.Normal(task, 1).to_event(1))
 
     assert_encloses(by_method(methods.annealed, model, "task", "z", 1280), 21 * math.log(11), 2)
+
+
+@pytest.mark.usefixtures("quick_compiles")
+def test_a_window_that_some_draws_miss_with_all_their_copies():
+    def model():
+        a = numpyro.sample("a", dist.Uniform())
+        numpyro.deterministic("b", a + numpyro.sample("noise", dist.Uniform(-0.1, 0.1)))
+
+    figure = mutual_information(model, "a", "b", draws=2048)
+    assert_encloses(figure, 0.1 - math.log(0.2), 0.15)
+
+
+def test_a_scale_with_a_heavy_tail_is_met_at_each_mode():
+    def model():
+        scale = numpyro.sample("scale", dist.HalfCauchy())
+        numpyro.sample("y", dist.Normal(numpyro.sample("x", dist.Normal(0, scale)), 1))
+
+    # The mean of log(1 + scale²) / 2 is log 2.
+    assert_encloses(by_method(methods.at_a_mode, model, "x", "y", 1024, "scale"), math.log(2), 0.4)
+
+
+def test_a_population_keeps_two_sharp_modes():
+    def model():
+        numpyro.sample("y", dist.Normal(abs(numpyro.sample("x", dist.Normal())), 1e-4))
+
+    truth = stats.halfnorm.entropy() - stats.norm.entropy(0, 1e-4)
+    assert_encloses(by_method(methods.on_a_population(3), model, "x", "y", 256), truth, 0.6)
 
 
 def mixture():
