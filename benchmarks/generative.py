@@ -114,7 +114,7 @@ ROWS = {
     ),
     "gibbs": lambda: learner(channel(PULL, VARIANCE), 0.6),
     "gibbs-robust-loss": lambda: learner(robust_truth(), loss=robust),
-    "gibbs-two-sided-tasks": lambda: learner(two_sided_truth(), train=two_sided_task),
+    "gibbs-two-sided-tasks": lambda: learner(two_sided_truth(), 2, train=two_sided_task),
     "langevin": lambda: langevin(20),
     "langevin-200-steps": lambda: langevin(200),
 }

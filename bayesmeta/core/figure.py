@@ -31,7 +31,7 @@ class Figure:
             and `upper` ends and, where a chain must have mixed, `rhat`, `ess` and `acceptance`.
             `failure` is present if the figure decides nothing, and says why.
         draws: The draws behind a sampled figure, as a tree that ArviZ reads.
-        reason: Why an end of the interval is trivial, if one is.
+        reason: Why an end of the interval is trivial, or why its ends are far apart.
 
     Example:
         >>> import bayesmeta as bm

@@ -9,6 +9,7 @@ from scipy.special import expit, logsumexp, softmax
 
 from bayesmeta.core.arrays import Floats, Integers
 from bayesmeta.estimators.regression import MAX_FIT_DRAWS, designs, fit_ridge, log_normal
+from bayesmeta.estimators.warps import fit_warp
 
 LogDensity = Callable[[Floats, Floats], Floats]  # of outputs, given inputs
 
@@ -30,6 +31,28 @@ def mixture(outputs: Floats, inputs: Floats) -> LogDensity:
     return lambda *draws: (
         fit.log_jacobian
         + np.sum([law(x) for law, x in zip(laws, residuals(*draws), strict=True)], axis=0)
+    )
+
+
+def of_normal_scores(scores: Floats, inputs: Floats) -> LogDensity:
+    """A Gaussian regression of standard normal scores, of which some are warped first."""
+    scores, inputs = scores[:MAX_FIT_DRAWS], inputs[:MAX_FIT_DRAWS]
+    linear = fit_ridge(scores, inputs)
+    fits = map(fit_warp, scores.T, linear.mean(inputs).T)
+    if not (warps := {index: warp for index, warp in enumerate(fits) if warp}):
+        return linear.log_density
+
+    def warped(scores: Floats, inputs: Floats) -> tuple[Floats, Floats]:
+        outputs, predictions = scores.copy(), linear.mean(inputs)
+        for index, warp in warps.items():
+            outputs[:, index] = warp.apply(scores[:, index])
+        curves = [warp.curve(predictions[:, index]) for index, warp in warps.items()]
+        return outputs, np.column_stack([inputs, *curves])
+
+    fit = fit_ridge(*warped(scores, inputs))
+    return lambda scores, inputs: (
+        fit.log_density(*warped(scores, inputs))
+        + sum(warp.log_slope(scores[:, index]) for index, warp in warps.items())
     )
 
 

@@ -42,6 +42,9 @@ class Regression:
     def whiten(self, outputs: AnyArray) -> AnyArray:
         return (outputs - self.centre) @ self.whitener
 
+    def mean(self, inputs: AnyArray) -> AnyArray:
+        return self.centre + self.design(inputs) @ self.slopes
+
     def predict(self, inputs: AnyArray) -> AnyArray:
         """The whitened mean of the outputs."""
         return self.design(inputs) @ self.slopes @ self.whitener
@@ -59,7 +62,7 @@ class Regression:
 
     def draw(self, key: jax.Array, inputs: jax.Array) -> jax.Array:
         noise = jax.random.normal(key, self.centre.shape)
-        return self.centre + self.design(inputs) @ self.slopes + noise @ self._root
+        return self.mean(inputs) + noise @ self._root
 
     @cached_property
     def _root(self) -> Floats:

@@ -45,9 +45,9 @@ def normal_scores(scores: Floats, seen: Floats, pilot: int) -> Floats:
     """
     if scores.size == 0:
         return np.zeros(len(scores) - pilot)
-    decoder = fit_ridge(_pooled(scores[:pilot]), _pooled(seen[:pilot]))
+    decoder = densities.of_normal_scores(_pooled(scores[:pilot]), _pooled(seen[:pilot]))
     s = _pooled(scores[pilot:])
-    gains = decoder.log_density(s, _pooled(seen[pilot:])) - log_normal(s).sum(axis=1)
+    gains = decoder(s, _pooled(seen[pilot:])) - log_normal(s).sum(axis=1)
     return gains.reshape(len(scores) - pilot, -1).mean(axis=1)
 
 

@@ -46,6 +46,15 @@ def test_a_marginal_with_two_modes_is_fitted_by_a_mixture():
     assert np.log(2) <= limits(above, 1e-3)[1] < np.log(2) + 0.15
 
 
+def test_the_scores_of_a_task_with_two_modes_are_decoded():
+    rng = np.random.default_rng(4)
+    task = rng.choice([-2.0, 2.0], size=(DRAWS, 1, 3)) + 0.5 * rng.normal(size=(DRAWS, 1, 3))
+    scores = norm.ppf((norm.cdf(task, -2, 0.5) + norm.cdf(task, 2, 0.5)) / 2)
+    truth = 3 * (np.log(2) + np.log1p(0.5**2 / 0.2**2) / 2)  # the modes barely overlap
+    gains = variational.normal_scores(scores, task + 0.2 * rng.normal(size=task.shape), PILOT)
+    assert truth - 0.5 < limits(gains, 1e-3)[0] <= truth
+
+
 def test_noisy_normalisers_leave_both_gibbs_contrasts_valid():
     rng = np.random.default_rng(3)
     z, x, _, truth = channel(1, 1.0, rng)

@@ -65,7 +65,6 @@ def test_sixteen_dimensions():
     assert_encloses(figure, 2.301456580, 0.5)
 
 
-@pytest.mark.usefixtures("quick_compiles")
 def test_a_contrastive_bracket_saturates_unless_the_members_are_apart():
     def model(turn):
         x = numpyro.sample("x", dist.Normal().expand([25]))

@@ -47,7 +47,7 @@ def summed(model):
     [
         (lambda z, xp: xp.asarray(Y)[z], 3),
         (lambda z, xp: z - 0.5 * xp.roll(z, 1), 9),
-        (lambda z, xp: z[np.array([0, 0, 5, 2, 2, 3])] * z, 9),
+        (lambda z, xp: z[np.array([0, 0, 5, 2, 2, 3])] * z, 27),
         (lambda z, xp: (z.reshape(3, 2) @ np.array([[1.0, 2], [-1, 0.5]])).ravel(), 9),
         (lambda z, xp: z.reshape(2, 3).max(axis=1).repeat(3), 27),
         (lambda z, xp: xp.cumsum(z.reshape(2, 3), axis=1).ravel(), 27),
