@@ -132,7 +132,7 @@ def _from_curvature(x: Array, hessian: Array) -> Kernels:
         jnp.broadcast_to(x, (len(widths), len(x))),
         widths * axes / sharpness / units[:, None],
         sharpness[:, None] * axes.T * units / widths,
-        len(x) * np.log(MODE_WIDTHS) - jnp.log(sharpness).sum() - jnp.log(units).sum(),
+        len(x) * jnp.log(MODE_WIDTHS) - jnp.log(sharpness).sum() - jnp.log(units).sum(),
         jnp.asarray(MODE_SHARES),
     )
 

@@ -9,7 +9,6 @@ import math
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.special import logsumexp
 
 from bayesmeta.core.arrays import Floats
 from bayesmeta.estimators.densities import LogDensity
@@ -45,7 +44,7 @@ def heavy_tailed(outputs: Floats, inputs: Floats) -> LogDensity:
             y, x = standard(outputs, inputs)
             stretch = np.log(np.hypot(1, y)).sum(axis=1)
             both = np.array([plain(y, x), warped(np.arcsinh(y), np.arcsinh(x)) - stretch])
-            total = logsumexp(np.where(np.isnan(both), -np.inf, both), axis=0)
+            total = np.logaddexp.reduce(np.where(np.isnan(both), -np.inf, both))
         return total - math.log(2) - np.log(spread).sum()
 
     return log_density

@@ -14,6 +14,7 @@ import numpyro
 import numpyro.distributions as dist
 from jax import Array
 from jax.extend.core import ClosedJaxpr, Var, jaxpr_as_fun
+from jax.typing import ArrayLike
 from numpyro.distributions.transforms import AffineTransform
 from numpyro.primitives import Messenger
 
@@ -132,7 +133,7 @@ class _InPlaceOfNoise(Messenger):
     def __init__(self, graph: Graph, affine: _Affine) -> None:
         super().__init__()
         self._graph, self._affine = graph, affine
-        self._values: dict[str, Array] = {}
+        self._values: dict[str, ArrayLike] = {}
 
     def process_message(self, msg: dict) -> None:
         if msg["type"] not in ("sample", "deterministic"):
@@ -160,7 +161,7 @@ class _InPlaceOfNoise(Messenger):
         law, preimage = image(lambda noise: affine.function(noise, *others), law, shape)
         with outside(self):
             values[affine.site] = numpyro.sample(affine.site, law)
-        return preimage(values[affine.site]).reshape(shape)
+        return preimage(jnp.asarray(values[affine.site])).reshape(shape)
 
 
 Image = tuple[Law, Callable[[Array], Array]]  # the law of the site, and a noise for each value

@@ -26,8 +26,10 @@ from bayesmeta.models.network.primitives import (
 from bayesmeta.models.network.routine import Instruction, Operand, Routine, is_key, type_of
 from bayesmeta.models.network.tabulator import Tabulator, is_plain
 
-MAX_ENTRIES = 2**14  # that are followed; a set of them takes up to 2 kB
+MAX_ENTRIES = 2**13  # that are followed; a set of them takes up to 1 kB
 MAX_WORK = 2**22  # numbers that the program computes
+MAX_BITS = 2**33  # in all the sets that are made on the way
+MAX_MEMBERS = 2**20  # of all the sets that are listed
 
 # An array of objects holds a set for each number, as the bits of a Python integer. Any other array
 # holds integers or booleans that are known, since they may be indices.
@@ -42,7 +44,8 @@ def sets_read(
     None if the program is too long to follow.
     """
     routine = Routine(jax.make_jaxpr(function)(*shapes))
-    if routine.size > MAX_WORK:
+    entries = max(int(own.max(initial=0)).bit_length() for own in sets)
+    if routine.size > MAX_WORK or routine.size * entries > MAX_BITS:
         return None
     with np.errstate(all="ignore"):
         return _sets(_run(routine, sets)[0])
@@ -58,7 +61,14 @@ def singletons(first: int, count: int) -> Content:
     return np.array([1 << entry for entry in range(first, first + count)], dtype=object)
 
 
-def members_of(bits: int) -> tuple[int, ...]:
+def listed(sets: Content) -> list[tuple[int, ...]] | None:
+    """The members of each set of a vector. None if they are too many."""
+    if sum(bits.bit_count() for bits in sets) > MAX_MEMBERS:
+        return None
+    return list(map(_members, sets))
+
+
+def _members(bits: int) -> tuple[int, ...]:
     found = []
     while bits:
         found.append((bits & -bits).bit_length() - 1)
@@ -79,6 +89,8 @@ def _run(routine: Routine, arguments: Sequence[Content]) -> list[Content]:
 
     for step in routine.steps:
         known.update(zip(step.equation.outvars, _step(step, read(step.inputs)), strict=True))
+        for var in step.spent:
+            del known[var]
     return read(routine.outputs)
 
 

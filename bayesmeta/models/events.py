@@ -1,13 +1,14 @@
 """Drawing a vector in blocks of coordinates, each from its law given the blocks before it."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro.distributions as dist
 from jax import Array
+from jax.core import Tracer
 from numpyro.distributions import constraints
 from numpyro.distributions.transforms import AffineTransform
 
@@ -36,7 +37,7 @@ def is_divisible(law: Law) -> bool:
         family = core(law.component_distribution)
         return law.event_dim == 1 and type(family) in (*_ELLIPTICAL, dist.Normal)
     if isinstance(law, dist.MultinomialProbs | dist.MultinomialLogits):
-        return type(law) in _WITH_A_TOTAL and not isinstance(law.total_count, jax.core.Tracer)
+        return type(law) in _WITH_A_TOTAL and not isinstance(law.total_count, Tracer)
     return type(law) in (*_ELLIPTICAL, dist.Dirichlet)
 
 
@@ -60,8 +61,8 @@ def draw_in_blocks(law: Law, pick: Pick, named: Sequence[Integers], draw: Draw) 
 
 def _shape_of(law: Law, size: int) -> _Shape:
     if isinstance(law, dist.Normal):
-        variances = jnp.square(law.scale) * jnp.ones(size)
-        return _Shape(law.loc * jnp.ones(size), variances[..., None] * np.eye(size), None)
+        centre, spread = (jnp.asarray(x) * np.ones(size) for x in (law.loc, law.scale))
+        return _Shape(centre, spread[..., None] ** 2 * np.eye(size), None)
     if isinstance(law, dist.GaussianRandomWalk):
         steps = np.arange(1, size + 1)
         scatter = jnp.square(law.scale)[..., None, None] * np.minimum.outer(steps, steps)
@@ -124,8 +125,8 @@ def _by_shares(law: Law, pick: Pick, order: Integers, unnamed: int, draw: Draw) 
     """Each named coordinate takes its share of what is left. The very last has no choice."""
     is_real = isinstance(law, dist.Dirichlet)
     masses = pick(law.concentration if is_real else law.probs, 1)[..., order]
-    left, values = jnp.ones(()) if is_real else law.total_count, []
-    left = pick(left, 0) if np.ndim(left) else left
+    total_count: Any = getattr(law, "total_count", jnp.ones(()))
+    left, values = pick(total_count, 0) if np.ndim(total_count) else total_count, []
     for place in range(len(order) - max(unnamed, 1)):
         own, others = masses[..., place], masses[..., place + 1 :].sum(axis=-1)
         if not is_real:
@@ -142,6 +143,6 @@ def _by_shares(law: Law, pick: Pick, order: Integers, unnamed: int, draw: Draw) 
     rest, masses = order[-unnamed:], masses[..., -unnamed:]
     if is_real:
         return [*values, left[..., None] * draw(rest, dist.Dirichlet(masses))]
-    total, most = masses.sum(axis=-1, keepdims=True), int(np.max(law.total_count))
+    total, most = masses.sum(axis=-1, keepdims=True), int(np.max(total_count))
     chances = jnp.where(total > 0, masses / total, 1 / unnamed)
     return [*values, draw(rest, dist.Multinomial(left, chances, total_count_max=most))]

@@ -144,6 +144,7 @@ def _gap(query: FactorQuery, tried: Mapping[Estimator, Pilot], latest: Estimator
 
 def _tolerance(query: FactorQuery, trials: int) -> float:
     # The summands of an information spread by about one nat for each root of a dimension.
-    dimension = sum(query.own.graph.sites[name].size for name in query.integrand.factor.latent)
+    sites = (query.own.graph.sites[name] for name in query.integrand.factor.latent)
+    dimension = sum(site.size for site in sites if not site.finite)
     least = NEGLIGIBLE_GAP if trials <= CHEAP_TRIALS else TOLERATED_GAP
     return max(least, 2 * (dimension / query.data.count) ** 0.5) / query.own.effort

@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 from numpyro.distributions.transforms import biject_to
 
-from bayesmeta.models.dependence import MAX_ENTRIES, members_of, nothing, sets_read, singletons
+from bayesmeta.models.dependence import MAX_ENTRIES, listed, nothing, sets_read, singletons
 from bayesmeta.models.graph import Factor, Graph
 from bayesmeta.models.laws import support
 from bayesmeta.models.program import Trace, Values, run
@@ -81,7 +81,7 @@ class Integrand:
             return run(self.graph.model, values=given, free=unconstrained).terms(self.scored)
 
         found = sets_read(terms, list((shapes | free).values()), list(sets.values()))
-        return None if found is None else list(map(members_of, found | np.concatenate(own_bits)))
+        return None if found is None else listed(found | np.concatenate(own_bits))
 
     def redrawn(self, key: Array, values: Values) -> Trace:
         """A run with the latent sites drawn from their prior."""

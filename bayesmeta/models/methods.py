@@ -213,7 +213,8 @@ def _adapted(
         weights = adaptive.log_weights(draw_key, target, search(search_key, target), copies, own)
         return _importance(weights, copies)
 
-    return Estimator(name, for_each_draw(estimate, max(runs, copies) * collapsed.cells))
+    cells = max(runs, copies) * collapsed.cells + copies * KERNELS
+    return Estimator(name, for_each_draw(estimate, cells))
 
 
 def annealed(query: FactorQuery) -> Estimator | None:

@@ -19,6 +19,7 @@ from bayesmeta.models.rewriting import hide, outside
 MAX_SEGMENTS = 24  # of one scan; each is compiled on its own
 
 Parts = dict[str, Integers]  # by name: flat places in one site
+Step = Callable[[Any, Any], tuple[Any, Any]]  # from a carry and an input, to a carry and an output
 
 
 class Segment(NamedTuple):
@@ -82,7 +83,7 @@ class _Cutting(Messenger):
         way, outputs = -1 if is_reversed else 1, []
         with outside(self):
             for first, end in list(itertools.pairwise(self._cuts[index]))[::way]:
-                renamed = _Renaming(step, self._names, first)
+                renamed = _renamed(step, self._names, first)
                 own = jax.tree.map(lambda x, steps=slice(first, end): x[steps], series)
                 if end > first + 1:
                     carry, output = scan(renamed, carry, own, end - first, is_reversed)
@@ -94,13 +95,16 @@ class _Cutting(Messenger):
         hide(msg, ((None, None, carry), (PytreeTrace({}), joined)))
 
 
-class _Renaming(Messenger):
-    def __init__(
-        self, step: Callable[..., Any], names: Mapping[tuple[str, int], str], first: int
-    ) -> None:
-        super().__init__(step)
-        self._names, self._first = names, first
+def _renamed(step: Step, names: Mapping[tuple[str, int], str], first: int) -> Step:
+    """The step, with the names that its sites have in the segment that begins at `first`."""
 
-    def process_message(self, msg: dict) -> None:
-        if msg["type"] in ("sample", "deterministic"):
-            msg["name"] = self._names[msg["name"], self._first]
+    class Renaming(Messenger):
+        def process_message(self, msg: dict) -> None:
+            if msg["type"] in ("sample", "deterministic"):
+                msg["name"] = names[msg["name"], first]
+
+    def renamed(carry: object, x: object) -> tuple[Any, Any]:
+        with Renaming():
+            return step(carry, x)
+
+    return renamed

@@ -16,6 +16,7 @@ import numpy as np
 import numpyro
 import numpyro.distributions as dist
 from jax import Array
+from jax.typing import ArrayLike
 from numpyro.primitives import Messenger
 
 from bayesmeta.core.arrays import Integers
@@ -25,7 +26,7 @@ from bayesmeta.models.graph import Graph, Names, Site, read_graph
 from bayesmeta.models.laws import Law, core
 from bayesmeta.models.network.nodes import classes
 from bayesmeta.models.rewriting import outside
-from bayesmeta.models.segments import Parts, in_segments
+from bayesmeta.models.segments import Parts, Segment, in_segments
 from bayesmeta.models.selection import Selection
 
 MAX_BLOCKS = 32  # sites that the vectors of one site are divided into
@@ -90,27 +91,18 @@ def with_entries(
         own = {name: found.places for name, found in selections.items() if found.site == site}
         parts[site], found = _disjoint(own, graph.sites[site])
         makeup |= found
-    # By part and site: the flat places, in the user's site, of that site's numbers.
-    pieces: dict[str, Parts] = {part: {} for own in parts.values() for part in own}
-    places = {site: np.arange(graph.sites[site].size) for site in sites}
-    owners = {part: part for part in pieces}
+    segments: dict[str, list[Segment]] = {}
     if not plain:
         graph, segments = in_segments(with_densities(graph, sites), parts)
-        for site in sites & segments.keys():
-            own = parts.pop(site)
-            for name, steps in segments[site]:
-                parts[name], places[name] = {}, steps.ravel()
-                for part, taken in own.items():
-                    if (local := _within(taken, steps)).size:
-                        is_whole = local.size == steps.size
-                        piece = part if local.size == taken.size else f"{part} in {name}"
-                        parts[name][name if is_whole else piece] = local
-                        owners[name if is_whole else piece] = part
-    is_plain = graph is first
-    graph, divided, has_blocks = _divided(graph, parts, plain)
-    for site, own in divided.items():
-        for piece, found in own.items():
-            pieces[owners[piece]] |= {name: places[site][local] for name, local in found.items()}
+    is_plain, holders = graph is first, _holders(first, parts, segments)
+    graph, divided, has_blocks = _divided(
+        graph, {n: own.parts for n, own in holders.items()}, plain
+    )
+    # By part and site: the flat places, in the user's site, of that site's numbers.
+    pieces: dict[str, Parts] = defaultdict(dict)
+    for site, holder in holders.items():
+        for piece, found in divided[site].items():
+            pieces[holder.owners[piece]] |= {n: holder.places[own] for n, own in found.items()}
     standing = {
         name: {
             site: _positions(taken, selections[name].places)
@@ -122,6 +114,32 @@ def with_entries(
     if not is_plain:  # a single step of a scan may be affine in its noise
         graph = with_densities(graph, frozenset().union(*standing.values()))
     return Rewritten(graph, standing, is_plain and not has_blocks)
+
+
+class _Holder(NamedTuple):
+    """A site of the user's, or a segment of one, that holds named entries."""
+
+    places: Integers  # of its numbers, in the user's site
+    parts: Parts  # in itself
+    owners: dict[str, str]  # the part of the user's site that each of those belongs to
+
+
+def _holders(
+    graph: Graph, parts: Mapping[str, Parts], segments: Mapping[str, list[Segment]]
+) -> dict[str, _Holder]:
+    holders = {}
+    for site, own in parts.items():
+        if site not in segments:
+            holders[site] = _Holder(np.arange(graph.sites[site].size), own, {n: n for n in own})
+        for name, steps in segments.get(site, ()):
+            holder = holders[name] = _Holder(steps.ravel(), {}, {})
+            for part, taken in own.items():
+                if not (local := _within(taken, steps)).size:
+                    continue
+                piece = part if local.size == taken.size else f"{part} in {name}"
+                piece = name if local.size == steps.size else piece
+                holder.parts[piece], holder.owners[piece] = local, part
+    return holders
 
 
 def _within(places: Integers, steps: Integers) -> Integers:
@@ -214,7 +232,7 @@ class _Splitting(Messenger):
         msg["value"] = jnp.concatenate(rows)[order].reshape(site.shape)
         self._split.add(name)
 
-    def _by_entries(self, name: str, law: Law, entries: Parts) -> list[tuple[Integers, Array]]:
+    def _by_entries(self, name: str, law: Law, entries: Parts) -> list[tuple[Integers, ArrayLike]]:
         """Groups of entries, and their values."""
         site = self._graph.sites[name]
         rest = np.ones(math.prod(site.entry_shape), dtype=bool)
@@ -224,7 +242,7 @@ class _Splitting(Messenger):
             entries[f"the rest of {name}"] = np.flatnonzero(rest)
         return [(own, numpyro.sample(n, _sliced(law, site, own))) for n, own in entries.items()]
 
-    def _by_blocks(self, name: str, law: Law) -> list[tuple[Integers, Array]] | None:
+    def _by_blocks(self, name: str, law: Law) -> list[tuple[Integers, ArrayLike]] | None:
         """The same, where a group holds the entries whose coordinates are named alike."""
         site, parts = self._graph.sites[name], self._parts[name]
         names, labels = [*parts, f"the rest of {name}"], np.full(site.size, len(parts))

@@ -30,6 +30,7 @@ from bayesmeta.models.network.nodes import linked
 from bayesmeta.models.outcomes import Outcomes, count_states
 from bayesmeta.models.program import Values
 
+ALWAYS_SUMMED = 4  # states, however large the model
 LISTED_STATES = 16  # so few are listed sooner than their dependences are read
 MAX_RUNS = 4096
 MAX_CELLS = 2**20  # for one sum, at an effort of 1: in its runs, and in its elimination
@@ -82,7 +83,7 @@ class Summation:
             return self.integrand.terms({**position, **self._state(digits)}, values)
 
         grid = np.indices(self.choices).reshape(len(self.choices), -1).T
-        found = possible(jax.vmap(terms)(grid))
+        found = possible(jax.vmap(terms)(jnp.asarray(grid)))
         tables = jnp.hstack([found[:, places].sum(axis=-1) for places in self.terms])
         return tables.reshape(*self.choices, -1)
 
@@ -124,6 +125,8 @@ def plan_summation(
     choices = [own.choices for own in space.values() for _ in range(own.entries)]
     scopes = integrand.scopes(tuple(space)) if count_states(space) > LISTED_STATES else None
     if scopes is None:
+        if count_states(space) > MAX_RUNS:
+            return None
         scopes = [tuple(range(len(choices)))] * integrand.count_terms(integrand.scored)
     by_scope: dict[Scope, list[int]] = defaultdict(list)
     for term, scope in enumerate(scopes[:terms]):
@@ -137,11 +140,13 @@ def plan_summation(
     colours, sizes = _colouring(choices, tables)
     places = [np.array([by_scope[scope] for scope in same]) for same in by_length.values()]
     plan = Summation(integrand, space, colours, sizes, places, _patterns(tables, colours))
+    if count_states(space) <= ALWAYS_SUMMED:
+        return plan
     try:
         is_cheap = plan.runs <= MAX_RUNS and plan.cells <= MAX_CELLS * effort
     except TooLarge:
         return None
-    return plan if is_cheap or (plan.runs <= 4 and plan.steps <= 2) else None
+    return plan if is_cheap else None
 
 
 def _colouring(choices: list[int], scopes: list[Scope]) -> tuple[tuple[int, ...], tuple[int, ...]]:

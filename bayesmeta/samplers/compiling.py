@@ -9,7 +9,7 @@ a global which has changed gives other steps or other arrays, and never a stale 
 import functools
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import TypeVar, cast
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -18,8 +18,6 @@ from jax.core import eval_jaxpr
 from jax.extend.core import ClosedJaxpr, Jaxpr, Literal, Var
 
 from bayesmeta.samplers.jitting import QUICK, ROUGH, compiler_options
-
-Function = TypeVar("Function", bound=Callable)
 
 KEPT_PROGRAMS = 64
 # Rules for derivatives are new functions in each trace. No traced program is differentiated again.
@@ -32,7 +30,7 @@ class _Program:
     jaxpr: Jaxpr = field(compare=False)
 
 
-def compiled(function: Function, level: int = QUICK) -> Function:
+def compiled(function: Callable[..., Any], level: int = QUICK) -> Callable[..., Any]:
     """As `jax.jit`, for a function of positional pytrees that is not called under a transform.
 
     `level` is how hard XLA optimises it, unless the user has asked JAX for the least.
@@ -51,7 +49,7 @@ def compiled(function: Function, level: int = QUICK) -> Function:
         executable, arrays, results = traced[signature]
         return results.unflatten(executable(arrays, *leaves))
 
-    return cast(Function, call)
+    return call
 
 
 @functools.lru_cache(KEPT_PROGRAMS)
