@@ -124,7 +124,7 @@ def _given_noise(mean: Array, root: Array, freedom: Array | None, noise: Array) 
 def _by_shares(law: Law, pick: Pick, order: Integers, unnamed: int, draw: Draw) -> list[Array]:
     """Each named coordinate takes its share of what is left. The very last has no choice."""
     is_real = isinstance(law, dist.Dirichlet)
-    masses = pick(law.concentration if is_real else law.probs, 1)[..., order]
+    masses = pick(jnp.asarray(law.concentration if is_real else law.probs), 1)[..., order]
     total_count: Any = getattr(law, "total_count", jnp.ones(()))
     left, values = pick(total_count, 0) if np.ndim(total_count) else total_count, []
     for place in range(len(order) - max(unnamed, 1)):
