@@ -67,16 +67,6 @@ def _draw_samples(
     return samples, scores.sum(axis=0) / m**0.5, faults
 
 
-def draw_dataset(
-    task_key: Array, data_key: Array, environment: Partial, sample: Partial, m: int
-) -> tuple[DrawnDataset, PyTree, tuple[Faults, Faults]]:
-    """A dataset, its task, and the faults of the two programs."""
-    task = _draw_task(task_key, environment)
-    samples, scores, faults = _draw_samples(data_key, task.output, sample, m)
-    drawn = DrawnDataset(samples, task.summary, task.scores, scores)
-    return drawn, task.output, (task.faults, faults)
-
-
 def flat(tree: PyTree) -> Array:
     return jnp.concatenate([jnp.zeros(0), *(jnp.ravel(x) for x in jax.tree.leaves(tree))])
 
