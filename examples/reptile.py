@@ -1,7 +1,7 @@
 """Reptile on the sinusoids of maml.py: the gap and its bound against n, as a figure for a paper.
 
-The base learner takes a few gradient steps. The meta-learner adapts to one task at a time, and
-moves theta part of the way to the result.
+Each task has four samples, on which the base learner takes a few gradient steps. The
+meta-learner adapts to one task at a time, and moves theta part of the way to the result.
 
     python examples/reptile.py [FOLDER]
     bayesmeta sweep examples/reptile.py --over n=1,2,4,8,16 --claim lit.meta.loss-difference
@@ -17,7 +17,7 @@ from maml import problem as sinusoids
 
 import bayesmeta as bm
 
-INNER_STEPS, META_STEPS, META_RATE = 3, 100, 0.5
+INNER_STEPS, META_STEPS, META_RATE = 6, 40, 0.5
 BOUND = "lit.meta.loss-difference"
 
 
@@ -36,7 +36,7 @@ def reptile(key, datasets):
     return jax.lax.scan(step, initial_weights(start_key), order)[0]
 
 
-problem = sinusoids.replace({"base.learner": descend, "meta.learner": reptile})
+problem = sinusoids.replace({"m": 4, "base.learner": descend, "meta.learner": reptile})
 
 
 def draw(sizes, checks, path):
@@ -58,7 +58,7 @@ def draw(sizes, checks, path):
 if __name__ == "__main__":
     sizes, checks = [1, 2, 4, 8, 16], []
     for n in sizes:
-        checks.append(found := bm.check(problem.replace({"n": n}), BOUND, draws=4096)[BOUND])
+        checks.append(found := bm.check(problem.replace({"n": n}), BOUND)[BOUND])
         gap, bound = (f"[{side.low:.3f}, {side.high:.3f}]" for side in (found.lhs, found.rhs))
         print(f"n = {n:2}  {found.verdict:12}  |gap| in {gap}, bound in {bound}")
     path = Path(*sys.argv[1:2], "reptile.pdf")
