@@ -13,6 +13,7 @@ from bayesmeta.core.errors import InputError
 T = TypeVar("T")
 Listener = Callable[[str, int, int], None]  # a label, the steps done, and the steps in all
 LIVE_SECONDS, QUIET_SECONDS = 0.5, 10  # between lines, where they can be redrawn and where not
+USUAL_STEP = 1.8  # the longest, over the mean
 ERASE = "\r\033[K"
 
 _listener: ContextVar[Listener] = ContextVar("listener", default=lambda label, done, total: None)
@@ -96,9 +97,12 @@ class _RunningLoop:
 
     def __str__(self) -> str:
         text = f"{self._label} {self._done}/{self._total}"
-        if self._longest >= 2 / 3 * self._spent:  # steps so unlike foretell nothing
+        if self._done < 3:
             return text
-        left = self._spent / (self._done - 1) * (self._total - self._done)
+        mean = self._spent / (self._done - 1)
+        if self._longest > max(USUAL_STEP * mean, self._spent / 5):  # unlike steps foretell nothing
+            return text
+        left = mean * (self._total - self._done)
         return f"{text}, {_duration(left)} left" if left >= 1 else text
 
 

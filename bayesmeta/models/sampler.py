@@ -21,13 +21,14 @@ from bayesmeta.models.program import Values, require_sound, run
 from bayesmeta.models.rare import RareChoices, has_choices, rare_states
 from bayesmeta.samplers.chunks import in_chunks, join, take
 from bayesmeta.samplers.compiling import compiled
-from bayesmeta.samplers.jitting import ROUGH
+from bayesmeta.samplers.jitting import QUICK, ROUGH
 
 DEFAULT_DRAWS = 4096
 PILOT_DRAWS = 256
 FIT_DRAWS = 16384
 CHUNK_DRAWS, CHUNK_CELLS = 256, 2**21
 FIT_CELLS = 2**24
+BRIEF_CELLS = 2**17  # of all the draws, if they take less time than optimising their program
 COPY_CELLS = 2**17  # for one draw: copies × the numbers in one run
 SURVEY_DRAWS = (4096, 65536)
 RARE_DRAWS, MAX_RARE_MASS = 8, 0.01  # choices are rare if together they are in so few draws
@@ -232,7 +233,8 @@ class ModelSampler:
             trace = run(self.graph.model, key=model_key)
             return spare, trace.values, trace.faults()
 
-        return compiled(jax.vmap(draw))
+        is_brief = self.graph.size * self.count <= BRIEF_CELLS
+        return compiled(jax.vmap(draw), ROUGH if is_brief else QUICK)
 
 
 def as_vector(values: Values, names: Iterable[str]) -> Array:

@@ -12,15 +12,17 @@ from jax import Array
 from jax.scipy.linalg import solve_triangular
 from jax.scipy.special import ndtri
 from jax.tree_util import Partial
+from numpyro.primitives import Messenger
 
 from bayesmeta.core.arrays import Floats, Integers
 from bayesmeta.core.errors import InputError, blaming
-from bayesmeta.models.laws import Law, core
+from bayesmeta.models.laws import NUMPYRO_LOCK, Law, core
 from bayesmeta.models.program import Faults, Trace, require_sound, run
 from bayesmeta.samplers.chain import PyTree
 from bayesmeta.samplers.chunks import in_chunks, named_key, row_keys, take
 from bayesmeta.samplers.jitting import QUICK, jit
 from bayesmeta.simulation.setting import MeanLoss
+from bayesmeta.simulation.tallies import Tally
 
 MAX_SUMMARY = 64  # numbers kept of a task, and normal scores kept of a task or a sample
 MAX_DIRECTIONS = 24  # of a sample, in the features of a dataset
@@ -56,11 +58,26 @@ def _draw_task(key: Array, environment: Partial) -> DrawnTask:
     return DrawnTask(task.output, sites, summary[:MAX_SUMMARY], _normal_scores(task), task.faults())
 
 
+class _NumberedKeys(Messenger):
+    """Gives each site a key from its number, in place of the one that NumPyro has split off. On a
+    CPU those splits were half the cost of a dataset."""
+
+    def __init__(self, key: Array) -> None:
+        super().__init__()
+        self._key, self._sites = key, 0
+
+    def process_message(self, msg: dict) -> None:
+        if msg["type"] in ("sample", "control_flow") and msg["kwargs"]["rng_key"] is not None:
+            self._sites += 1
+            msg["kwargs"]["rng_key"] = jax.random.fold_in(self._key, self._sites)
+
+
 def _draw_samples(
     key: Array, task: PyTree, sample: Partial, m: int
 ) -> tuple[PyTree, Array, Faults]:
     def one(key: Array) -> tuple[PyTree, Array, Faults]:
-        trace = run(sample, task, key=key)
+        with NUMPYRO_LOCK, _NumberedKeys(key):
+            trace = run(sample, task, key=key)
         return jax.tree.map(jnp.asarray, trace.output), _normal_scores(trace), trace.faults()
 
     samples, scores, faults = jax.vmap(one)(jax.random.split(key, m))
@@ -197,11 +214,12 @@ def features(feature_map: FeatureMap, loss: MeanLoss, datasets: PyTree) -> Array
     """[dataset, feature]. They depend on nothing but what the sample program returns."""
 
     def one(samples: PyTree) -> Array:
+        data = loss.condensed(samples)
+        samples, shares = data if isinstance(data, Tally) else (data, None)
         y = ((jax.vmap(flat)(samples) - feature_map.centre) @ feature_map.directions).T
-        means = jnp.concatenate(
-            [x.mean(axis=1) for x in (y, y**2, _cos(jnp.matmul(feature_map.waves.T, y) + 1))]
-        )
-        risks = jax.vmap(loss.risk, (0, None))(feature_map.hypotheses, samples)
+        terms = y, y**2, _cos(jnp.matmul(feature_map.waves.T, y) + 1)
+        means = jnp.concatenate([x.mean(axis=1) if shares is None else x @ shares for x in terms])
+        risks = jax.vmap(loss.risk, (0, None))(feature_map.hypotheses, data)
         return jnp.nan_to_num(jnp.concatenate([means, risks]))
 
     return jax.vmap(one)(datasets)

@@ -17,6 +17,7 @@ from bayesmeta.samplers.chain import PyTree
 from bayesmeta.simulation.footprint import Footprint
 from bayesmeta.simulation.learners.functions import FunctionLearner
 from bayesmeta.simulation.learners.priors import Prior, checked_values
+from bayesmeta.simulation.tallies import Tally, tally
 
 STATIC = {"static": True}
 LONG_AXIS = 64
@@ -28,6 +29,10 @@ class Objective(Protocol):
     @property
     def remembers(self) -> bool:
         """Whether the gradient at a point depends on the path to it."""
+        ...
+
+    def condensed(self, data: PyTree) -> PyTree:
+        """Data with the same risks, for whoever is about to compute many."""
         ...
 
     def risk(self, value: PyTree, data: PyTree) -> Array: ...
@@ -50,20 +55,28 @@ class MeanLoss:
     """L(w, Z), the base learner's objective."""
 
     loss: Partial
+    distinct: int | None = field(default=None, metadata=STATIC)  # samples of a dataset, if few
     remembers = False
+
+    def condensed(self, data: PyTree) -> PyTree:
+        return tally(data, self.distinct) if self.distinct else data
 
     def losses(self, w: PyTree, samples: PyTree) -> Array:
         return jax.vmap(self.loss, (None, 0))(widened(w), samples).astype(float).reshape(-1)
 
     def risk(self, value: PyTree, data: PyTree) -> Array:
+        if isinstance(data, Tally):
+            return (self.losses(value, data.samples) * data.shares).sum()
         return self.losses(value, data).mean()
 
     def risks(self, values: PyTree, data: PyTree) -> Array:
         """Of many hypotheses. A CPU is fast along the last axis, if that is long."""
-        if len(jax.tree.leaves(data)[0]) >= LONG_AXIS:
+        samples, shares = data if isinstance(data, Tally) else (data, None)
+        if len(jax.tree.leaves(samples)[0]) >= LONG_AXIS:
             return jax.vmap(self.risk, (0, None))(values, data)
         on_a_sample = jax.vmap(lambda w, z: jnp.reshape(self.loss(w, z), ()), (0, None))
-        return jax.vmap(on_a_sample, (None, 0))(widened(values), data).astype(float).mean(axis=0)
+        losses = jax.vmap(on_a_sample, (None, 0))(widened(values), samples).astype(float)
+        return losses.mean(axis=0) if shares is None else (losses * shares[:, None]).sum(axis=0)
 
     def visit(self, key: Array, value: PyTree, data: PyTree) -> tuple[PyTree, PyTree, None]:
         return data, data, None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import jax
@@ -22,6 +23,7 @@ from bayesmeta.simulation.formulas.variables import Extent
 from bayesmeta.simulation.learners.functions import FunctionLearner, read_function
 from bayesmeta.simulation.learners.priors import Prior, read_prior
 from bayesmeta.simulation.setting import AnyLearner, Learner, MeanLoss, Setting, widened
+from bayesmeta.simulation.tallies import count_distinct
 
 SAMPLE_SIZE = Limit(16_384, "numbers")
 TRACING = (
@@ -33,6 +35,7 @@ _TRACER_ERRORS = (jax.errors.JAXTypeError, jax.errors.JAXIndexError)
 
 class _Environments(NamedTuple):
     sample: PyTree  # the shapes of one
+    distinct: int | None  # samples of a dataset, if they are few
     hold_numpy: bool  # whether their programs close over an array of NumPy
 
 
@@ -41,12 +44,14 @@ def setting(problem: Any) -> Setting:
     """`problem` has the keys of a generative problem as attributes."""
     train, sample = problem.train.traced, problem.sample.traced
     test = train if problem.test == problem.train else problem.test.traced
-    found = _read_environments(train, test, sample)
-    loss, limits = MeanLoss(problem.loss.traced), problem.loss_range
+    found = _read_environments(train, test, sample, problem.m)
+    loss, limits = MeanLoss(problem.loss.traced, found.distinct), problem.loss_range
     # JAX cannot trace one NumPy array in two precisions, and a learner may share one with these.
     levels = [level for level in (problem.base, problem.meta) if level is not None]
     wide = found.hold_numpy or any(not _is_function(x) or x.learner.wide for x in levels)
     base, meta, loss_footprint = _read_learners(problem, found.sample, wide)
+    if isinstance(base, Learner):
+        base = replace(base, objective=loss)
     return Setting(
         n=problem.n,
         m=problem.m,
@@ -91,7 +96,7 @@ def _read_learners(
         if problem.base.learner == "sgld":
             with _calling("base.learner", "its steps start at theta, which is not shaped like w: "):
                 jax.eval_shape(Prior.coordinates, prior, theta)
-        base = _learner(problem.base, prior, MeanLoss(problem.loss.traced), None)
+        base = _learner(problem.base, prior, None)
         given = ""
     with _calling("loss", given):
         program, found = _trace(_scored, problem.loss.traced, w, sample)
@@ -111,7 +116,7 @@ def _read_meta(keys: Any, datasets: PyTree, wide: bool) -> tuple[AnyLearner, PyT
             function = Partial(_without_context, keys.learner.traced)
             return read_function(function, None, datasets, wide=wide)
     prior, theta = _prior("meta", keys, None)
-    return _learner(keys, prior, None, _start(keys, prior)), theta
+    return _learner(keys, prior, _start(keys, prior)), theta
 
 
 def _without_context(function: Partial, key: Array, context: None, datasets: PyTree) -> PyTree:
@@ -170,8 +175,8 @@ def _stacked(tree: PyTree, count: int) -> PyTree:
     return jax.tree.map(lambda leaf: ShapeDtypeStruct((count, *leaf.shape), leaf.dtype), tree)
 
 
-def _read_environments(train: Partial, test: Partial, sample: Partial) -> _Environments:
-    samples, programs = [], []
+def _read_environments(train: Partial, test: Partial, sample: Partial, m: int) -> _Environments:
+    samples, programs, counts = [], [], []
     for key, environment in (("train", train), ("test", test)):
         with _calling(key):
             drawing_task, task = _trace(_output, environment)
@@ -182,12 +187,14 @@ def _read_environments(train: Partial, test: Partial, sample: Partial) -> _Envir
             if not _size(one):
                 raise InputError("the program returns nothing; it must return one sample")
             SAMPLE_SIZE.require(_size(one), "it returns")
+            counts.append(count_distinct(sample, task, m))
         samples.append(one)
         programs += [drawing_task, drawing_sample]
     trained, tested = map(_shapes, samples)
     if trained != tested:
         raise InputError(f"test: its samples have the shape {tested}, those of train {trained}")
-    return _Environments(samples[0], any(map(holds_numpy_array, programs)))
+    distinct = None if None in counts else max(counts)
+    return _Environments(samples[0], distinct, any(map(holds_numpy_array, programs)))
 
 
 def _scored(loss: Partial, w: PyTree, sample: PyTree) -> object:
@@ -218,8 +225,7 @@ def _start(keys: Any, prior: Prior) -> np.ndarray | None:
         return np.asarray(prior.coordinates(start))
 
 
-def _learner(
-    keys: Any, prior: Prior, objective: MeanLoss | None, start: np.ndarray | None
-) -> Learner:
+def _learner(keys: Any, prior: Prior, start: np.ndarray | None) -> Learner:
+    """It has no objective yet."""
     step_size = None if keys.step_size is None else float(keys.step_size)
-    return Learner(prior, objective, float(keys.beta), step_size, start, keys.steps)
+    return Learner(prior, None, float(keys.beta), step_size, start, keys.steps)

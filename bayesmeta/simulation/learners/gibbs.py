@@ -69,6 +69,10 @@ def path(learner: Learner) -> Path:
     )
 
 
+def _condensed(learner: Learner, case: Case) -> Case:
+    return case[0], learner.objective.condensed(case[1])
+
+
 def _jump(key: Array, learner: Learner, t: Array, x: Array, case: Case) -> Array:
     """Propose a draw of the prior. This crosses between modes, and needs no gradient."""
     draw_key, test_key = jax.random.split(key)
@@ -106,13 +110,14 @@ def anneal(
 
 def draw_finite(key: Array, learner: Learner, case: Case) -> tuple[Array, Array]:
     """A draw from a learner with finitely many outputs, and the logarithm of its normaliser."""
-    grid = jnp.asarray(learner.prior.layout.grid)
+    grid, case = jnp.asarray(learner.prior.layout.grid), _condensed(learner, case)
     weights = jax.vmap(lambda x: learner.log_weight(x, *case))(grid)
     return grid[jax.random.categorical(key, weights)], jax.nn.logsumexp(weights)
 
 
 @jit(QUICK)
 def tune(key: Array, learner: Learner, cases: Case) -> Schedule:
+    cases = jax.vmap(_condensed, (None, 0))(learner, cases)
     return annealing.tune(key, path(learner), cases, temperatures=TUNED_RUNGS)
 
 
@@ -149,6 +154,8 @@ def _run_stages(
     table, count = stages
 
     def one(key: Array, case: Case) -> _Chains:
+        case = _condensed(learner, case)
+
         def stage(j: Array, carry: tuple[Array, StageEnd]) -> tuple[Array, StageEnd]:
             x, ends = carry
             end = anneal(jax.random.fold_in(key, j + 1), learner, schedule, take(table, j), x, case)

@@ -40,6 +40,7 @@ class LangevinPath(NamedTuple):
 def descend(key: Array, learner: Learner, context: PyTree, data: PyTree) -> LangevinPath:
     """Take the learner's steps on log prior − beta · risk."""
     prior, objective = learner.prior, learner.objective
+    data = objective.condensed(data)
     assert learner.step_size is not None
     stepper = sgld(lambda key, x, gradient: gradient, step_size=learner.step_size)
 

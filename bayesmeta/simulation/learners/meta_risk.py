@@ -58,6 +58,9 @@ class OverTasks:
     def prepare(self, key: Array, datasets: PyTree) -> PyTree:
         return jax.vmap(self.estimate.prepare)(_one_each(key, datasets), datasets)
 
+    def condensed(self, data: PyTree) -> PyTree:
+        return data
+
     def risk(self, value: PyTree, data: PyTree) -> Array:
         return jax.vmap(self.estimate.risk, (None, 0))(value, data).mean()
 
@@ -154,6 +157,8 @@ class Reweighted:
     draws: int = field(metadata=STATIC)
 
     def prepare(self, key: Array, samples: PyTree) -> Particles:
+        samples = self.base.objective.condensed(samples)
+
         def weigh(x: Array, log_proposal: Array | float) -> Particles:
             values = jax.vmap(self.base.prior.value, (0, None))(x, self.theta)
             risks = self.base.objective.risks(values, samples)
