@@ -73,6 +73,13 @@ def _path(name: str, path: KeyPath) -> str:
     return ".".join(filter(None, [name, jax.tree_util.keystr(path, simple=True, separator=".")]))
 
 
+def _law_of(trace: Trace, site: str) -> Law:
+    """With any axes that the program asked for by `sample_shape`."""
+    law, shape = trace.laws[site], trace.values[site].shape
+    extra = shape[: len(shape) - len(law.shape())]
+    return law.expand_by(extra) if extra else law
+
+
 def _is_fixed(law: Law) -> bool:
     return not any(isinstance(leaf, Tracer) for leaf in jax.tree.leaves(law))
 
@@ -86,11 +93,11 @@ def _stacked(
 ) -> Law:
     """The law of a site in all the runs, given the values of the sites before it."""
     if not shape:
-        return each(lambda trace: trace.laws[site], values)
+        return each(lambda trace: _law_of(trace, site), values)
     builders: list[Callable[[dict[str, Array]], Law]] = []
 
     def varying(trace: Trace) -> dict[str, Array]:
-        law, inner = trace.laws[site], core(trace.laws[site])
+        law, inner = _law_of(trace, site), core(trace.laws[site])
         if _is_fixed(law):
             builders.append(lambda parameters: law.expand(shape + law.batch_shape))
             return {}

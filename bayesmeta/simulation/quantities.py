@@ -216,6 +216,8 @@ class Simulation:
         return risks
 
     def _between(self, ends: Ends, share: float = 1.0, *, base: bool = True) -> Figure:
+        if not (ends.lower or ends.upper):
+            return self._unbounded(self._why_open(base=base))
         alpha, draws = share * self.sampling.alpha, self.training.draws
         return self._bracket(ends, alpha, draws, self.chains(base=base), self._why_open(base=base))
 

@@ -34,6 +34,9 @@ if TYPE_CHECKING:
     from bayesmeta.simulation.quantities import Simulation
 
 
+ASSUMED = "it is assumed, and not checked, for the loss and for the adapted risks across tasks"
+
+
 def _read(keys: Keys) -> None:
     from bayesmeta.kinds.generative.keys import read
 
@@ -81,7 +84,7 @@ def _why_no_sigma(problem: Problem) -> str | None:
 
 
 def _assumed_sigma(problem: Problem) -> str | None:
-    return None if problem.sigma is None else "it is assumed, and not checked"
+    return None if problem.sigma is None else ASSUMED
 
 
 def _terms(simulation: "Simulation") -> SampledTerms:

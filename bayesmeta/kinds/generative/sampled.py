@@ -86,11 +86,11 @@ def _read_learners(
         meta, theta = _read_meta(problem.meta, _stacked(data, problem.n), wide)
     given = ""
     if isinstance(meta, FunctionLearner):
-        given = f"meta.learner returns a theta of the shape {_shapes(theta)}, and then: "
+        given = f" (its theta, from meta.learner, has the shape {_shapes(theta)})"
     if _is_function(problem.base):
-        with _calling("base.learner", given):
+        with _calling("base.learner", given=given):
             base, w = read_function(problem.base.learner.traced, theta, data, wide=wide)
-        given = f"base.learner returns a hypothesis of the shape {_shapes(w)}, and then: "
+        given = f" (its hypothesis, from base.learner, has the shape {_shapes(w)})"
     else:
         prior, w = _prior("base", problem.base, theta, given)
         if problem.base.learner == "sgld":
@@ -98,11 +98,11 @@ def _read_learners(
                 jax.eval_shape(Prior.coordinates, prior, theta)
         base = _learner(problem.base, prior, None)
         given = ""
-    with _calling("loss", given):
+    with _calling("loss", given=given):
         program, found = _trace(_scored, problem.loss.traced, w, sample)
         if not isinstance(found, ShapeDtypeStruct) or found.size != 1:
             cause = f"it must return one number for one sample, not the shape {_shapes(found)}"
-            raise InputError(given + cause)
+            raise InputError(cause + given)
     if not wide and holds_numpy_array(program):
         return _read_learners(problem, sample, wide=True)
     if isinstance(base, FunctionLearner) and isinstance(meta, Learner) and not meta.finite:
@@ -138,8 +138,9 @@ def _require_gradient(
 
 
 @contextmanager
-def _calling(key: str, context: str = "") -> Iterator[None]:
-    """Whatever goes wrong in a user's function is a fault of its key."""
+def _calling(key: str, context: str = "", given: str = "") -> Iterator[None]:
+    """Whatever goes wrong in a user's function is a fault of its key. `context` goes before
+    the cause, and `given` after it."""
     with blaming(key):
         try:
             yield
@@ -151,7 +152,7 @@ def _calling(key: str, context: str = "") -> Iterator[None]:
                 raise InputError(f"{TRACING} ({first_line})") from error
             if isinstance(error, AssertionError) and not first_line:  # NumPyro's, for a lost key
                 first_line = "to draw, use the key with jax.random, or return the distribution"
-            raise InputError(f"{context}{type(error).__name__}: {first_line}") from error
+            raise InputError(f"{context}{type(error).__name__}: {first_line}{given}") from error
 
 
 def _output(program: Partial, *arguments: PyTree) -> object:
@@ -202,7 +203,7 @@ def _scored(loss: Partial, w: PyTree, sample: PyTree) -> object:
 
 
 def _prior(level: str, keys: Any, context: PyTree, given: str = "") -> tuple[Prior, PyTree]:
-    with _calling(f"{level}.prior", given):
+    with _calling(f"{level}.prior", given=given):
         prior, value = read_prior(keys.prior.traced, context)
         if keys.learner == "gibbs":
             cure = f'set {level}.learner to "sgld", or to a function'

@@ -65,9 +65,7 @@ class TermFigures:
             )
 
         runs, sampling = simulation.training.draws, simulation.sampling
-        root = SimulatedTerm(simulation.setting, self._types, runs, quantity).number(
-            term, parameters
-        )
+        root = SimulatedTerm(simulation.setting, self._types, runs, quantity).read(term, parameters)
         if root.constant is not None:
             return _of_constant(root.constant)
         graph = list(variables.below(root))
@@ -77,7 +75,7 @@ class TermFigures:
             self._measurements, sampling.seed, runs, sampling.alpha / 2 / max(statistics, 1)
         )
         with np.errstate(all="ignore"):
-            value, low, high = map(float, reader.read(root))
+            value, low, high = map(float, reader.read(root)[:3])
         if math.isnan(low) or math.isnan(high):
             raise Undefined("it has no value, as with the root of a negative number")
         reasons = [*(x.lacks for x in graph), *reader.reasons, *(x.reason for x in used.values())]

@@ -34,6 +34,10 @@ Bindings = Mapping[str, int | Fraction]  # of indices and parameters
 
 TERMS = Limit(20_000, "terms")  # of all the means and sums in one term
 RISKS = frozenset({"loss", "prediction", "empirical_risk", "risk", "target_risk", "meta_risk"})
+FEW_VALUES = (
+    "an information that is no named quantity is counted over runs, which needs variables whose "
+    "types have few values, such as bits, a loss that returns a bool, or coin(loss)"
+)
 _OF_LAWS = {
     "KL": Extent.of(0),
     "renyi": Extent.of(0),
@@ -41,6 +45,7 @@ _OF_LAWS = {
     "TV": Extent.of(0, 1),
     "chance": Extent.of(0, 1),
 }
+_REPEATS = "#"  # among the bindings: the product of the counts of the open loops
 _FOLDS = {"least": "minimum", "greatest": "maximum"}
 
 
@@ -60,6 +65,11 @@ class SimulatedTerm:
         self._contents = cache(self._numbers_in)
         self._within: list[Term] = []  # the operators and variables, as written, that are open
         self._terms = 0
+        self._whole_term: Term | None = None
+
+    def read(self, term: Term, parameters: Bindings) -> Variable:
+        self._whole_term = term
+        return self.number(term, {**parameters, _REPEATS: 1})
 
     def number(self, term: Term, bindings: Bindings, noise: Noise = None) -> Variable:
         try:
@@ -72,7 +82,8 @@ class SimulatedTerm:
 
     def _unknown(self, term: Term, extent: Extent, why: str) -> Variable:
         written = self._within[0] if self._within else term
-        found = variables.unknown(extent, f"{plain(written)} cannot be simulated: {why}")
+        name = "it" if written is self._whole_term else plain(written)
+        found = variables.unknown(extent, f"{name} cannot be simulated: {why}")
         return replace(found, random=bool(term.facts.random))
 
     @contextmanager
@@ -197,10 +208,7 @@ class SimulatedTerm:
     def _labels(self, outcome: Outcome) -> Iterator[Variable]:
         for x in self._numbers(outcome):
             if not x.exact or x.extent.distinct == math.inf:
-                raise Lacking(
-                    "it is counted over runs, which needs variables whose types have few values, "
-                    "such as bits, a loss that returns a bool, or coin(loss)"
-                )
+                raise Lacking(FEW_VALUES)
             if x.random:
                 yield x
 
@@ -221,7 +229,7 @@ class SimulatedTerm:
             return [variables.chosen(outcome.index, x) for x in zip(*options, strict=True)]
         extents = self._types.of(outcome)
         if len(extents) > 1 and math.prod(extent.distinct for extent in extents) == math.inf:
-            raise Lacking("it holds several numbers, which have not just a few values")
+            raise Lacking(FEW_VALUES)
         thing, start = outcome, 0
         if isinstance(outcome, Sample):
             thing, start = outcome.among, outcome.position * len(extents)
@@ -285,8 +293,10 @@ class SimulatedTerm:
         if count < (loop.value != "total"):
             raise Undefined(f"it takes the {loop.value} of {count} terms")
         self._terms += count
-        TERMS.require(self._terms, "its means and sums have at least", cure="lower n or m")
-        return [{**bindings, name: position} for position in range(count)]
+        repeats = bindings[_REPEATS] * count if loop.facts.free else count
+        what = "its means and sums have at least"
+        TERMS.require(max(self._terms, int(repeats)), what, cure="lower n or m")
+        return [{**bindings, name: position, _REPEATS: repeats} for position in range(count)]
 
     def _of_row(self, term: Term, bindings: Bindings) -> Outcome:
         def of(row: Outcome) -> Outcome:

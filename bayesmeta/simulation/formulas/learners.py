@@ -151,7 +151,7 @@ class SimulatedLearner(ABC):
 
     def mean_loss(self, w: Output, samples: SampleSet) -> Variable:
         loss, count = self.types.loss, samples.count
-        values = (loss.distinct - 1) * count + 1 if loss.whole else math.inf
+        values = (loss.high - loss.low) * count + 1 if loss.whole else math.inf
         if loss.distinct * count < 1000:  # the loss takes each of its values so many times
             values = min(values, math.comb(count + int(loss.distinct) - 1, count))
         extent = Extent.of(loss.low, loss.high, count=values)

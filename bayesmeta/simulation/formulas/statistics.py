@@ -93,16 +93,27 @@ def _in_every_run(reader: RunReader, x: Variable) -> RunBounds:
 
 def _mean(x: Variable) -> Variable:
     least, most = x.extent.low, x.extent.high
-    miss = sum(part.miss for part in below(x, within_runs=True))
+    parts = list(below(x, within_runs=True))
+    miss = sum(part.miss for part in parts)
+    # A formula that is unbounded on bounded values has a pole, which a rare run may hit.
+    has_pole = math.isinf(most - least) and all(
+        math.isfinite(part.extent.high - part.extent.low) for part in parts if not part.parts
+    )
 
     def compute(reader: RunReader) -> tuple[float, float, float]:
         found = _in_every_run(reader, x)
-        value, low, high = (np.resize(np.clip(part, least, most), reader.runs) for part in found)
+        value, low, high = (
+            np.resize(np.clip(part, least, most), reader.runs) for part in found[:3]
+        )
         if np.isinf(low).any() or np.isinf(high).any():
             surely = [end for end in (math.inf, -math.inf) if (low == high)[low == end].any()]
             return (surely[0], surely[0], surely[0]) if len(surely) == 1 else (0.0, least, most)
         middle, doubt = (low + high) / 2, (high - low) / 2
         below_mean, above_mean, reason = _limits(middle, reader.alpha, most - least)
+        if has_pole:
+            reason = "it is unbounded, and no run can rule out a rare value that is infinite"
+            below_mean = least if math.isinf(least) else below_mean
+            above_mean = most if math.isinf(most) else above_mean
         reader.note(reason, middle)
         # The true values are within `doubt` of these, which bounds their mean and their spread.
         odds = 2 * math.log(2 / reader.alpha) / (reader.runs - 1)
@@ -153,11 +164,10 @@ def _entropies(weights: Mapping[Label, float]) -> Variable:
 def _codes(reader: RunReader, label: Label) -> Integers:
     codes = np.zeros(reader.runs, int)
     for x in label:
-        values = _in_every_run(reader, x).value
-        if x.extent.whole:
-            own = (values - x.extent.low).astype(int)
-        else:
-            seen, places = np.unique(values, return_inverse=True)
-            own = np.cumsum(np.diff(seen, prepend=seen[0]) > tolerance(seen))[places]
+        found = _in_every_run(reader, x)
+        seen, first, places = np.unique(found.value, return_index=True, return_inverse=True)
+        sizes = found.size[first]
+        is_new = np.diff(seen) > tolerance(x) * np.maximum(sizes[1:], sizes[:-1])
+        own = np.cumsum(np.r_[0, is_new])[places]
         codes = codes * (own.max() + 1) + own
     return codes

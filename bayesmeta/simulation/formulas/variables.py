@@ -59,11 +59,18 @@ class RunBounds(NamedTuple):
     value: Array
     low: Array
     high: Array
+    terms: Array | None = None  # the size of what it was summed from, if that may be the larger
+
+    @property
+    def size(self) -> Array:
+        """What its rounding error is relative to."""
+        size = np.abs(self.value) if self.terms is None else np.maximum(self.terms, abs(self.value))
+        return np.where(np.isfinite(size), size, 0.0)
 
 
-def exactly(value: Array | float) -> RunBounds:
+def exactly(value: Array | float, terms: Array | None = None) -> RunBounds:
     value = np.asarray(value, float)
-    return RunBounds(value, value, value)
+    return RunBounds(value, value, value, terms)
 
 
 class RunReader(Protocol):
@@ -175,10 +182,26 @@ def _ends(extent: Extent) -> Interval:
 
 
 def _applied(node: Term, args: Sequence[RunBounds]) -> RunBounds:
+    if node.op == "floor" and args[0].low is args[0].high:  # so that ⌊3 · (1/3)⌋ is 1
+        return exactly(np.floor(args[0].value + ROUNDING * args[0].size))
     if all(x.low is x.high for x in args):
-        return exactly(_Floats().apply(node, [x.value for x in args]))
+        return exactly(_Floats().apply(node, [x.value for x in args]), _terms(node.op, args))
     ends = _Intervals(strict=False).apply(node, [Interval(x.low, x.high) for x in args])
     return RunBounds(FloatReading().apply(node, [x.value for x in args]), *ends)
+
+
+def _terms(op: str, args: Sequence[RunBounds]) -> Array | None:
+    """A difference that is 0 but for rounding stays so through these operations."""
+    if op in ("add", "subtract", "negative", "absolute"):
+        return reduce(np.maximum, (x.size for x in args))
+    if op in ("minimum", "maximum"):
+        is_first = (args[0].value < args[1].value) == (op == "minimum")
+        return np.where(is_first, args[0].size, args[1].size)
+    if op == "multiply":
+        return args[0].size * args[1].size
+    if op == "divide":
+        return args[0].size / np.abs(args[1].value)
+    return np.asarray(1.0) if op == "log" else None
 
 
 def _extent_of(node: Term, extents: Sequence[Extent]) -> Extent:
@@ -190,8 +213,6 @@ def _extent_of(node: Term, extents: Sequence[Extent]) -> Extent:
 
 def calculate(node: Term, parts: Sequence[Variable]) -> Variable:
     """A constant or an operation of `formula.tree.ARITHMETIC`."""
-    if node.op == "floor" and parts[0].extent.distinct < math.inf:  # so that ⌊3 · (1/3)⌋ is 1
-        parts = [calculate(Term("add"), [parts[0], constant(ROUNDING)])]
     extent = _extent_of(node, [part.extent for part in parts])
     return _combined(parts, lambda *args: _applied(node, args), extent)
 
@@ -218,29 +239,28 @@ def clipped_to(x: Variable, low: float, high: float) -> Variable:
 
     def rule(found: RunBounds) -> RunBounds:
         if found.low is found.high:
-            return exactly(np.clip(found.value, low, high))
-        return RunBounds(*(np.clip(part, low, high) for part in found))
+            return exactly(np.clip(found.value, low, high), found.terms)
+        return RunBounds(*(np.clip(part, low, high) for part in found[:3]))
 
     ends = np.clip([x.extent.low, x.extent.high], low, high).tolist()
     return _combined([x], rule, x.extent._replace(low=ends[0], high=ends[1]))
 
 
-def tolerance(*values: Array) -> float:
-    return TIE * max(
-        float(np.abs(x[np.isfinite(x)]).max(initial=0)) for x in map(np.asarray, values)
-    )
+def tolerance(*variables: Variable) -> float:
+    """By what share of their size two values may differ and still be equal. Where there are only a
+    few, they may come from a table in float32."""
+    if all(x.extent.whole for x in variables):
+        return 0.0
+    return TIE if all(x.extent.distinct < math.inf for x in variables) else ROUNDING
 
 
 def compared(op: str, x: Variable, y: Variable) -> Variable:
-    """An event. Values of variables that have only a few are equal if they differ by rounding."""
-    has_ties = x.extent.distinct * y.extent.distinct < math.inf and not (
-        x.extent.whole and y.extent.whole
-    )
+    """An event. Values that differ only by rounding are equal."""
     if op == "!=":
         return calculate(Term("subtract"), [constant(1), compared("==", x, y)])
 
     def rule(a: RunBounds, b: RunBounds) -> RunBounds:
-        slack = tolerance(a.value, b.value) if has_ties else 0.0
+        slack = tolerance(x, y) * np.maximum(a.size, b.size)
 
         def test(first: Array, second: Array, back: tuple[Array, Array]) -> Array:
             found = first < second - slack if op == "<" else first <= second + slack
@@ -261,11 +281,10 @@ def chosen(index: Variable, options: Sequence[Variable]) -> Variable:
     """options[index]. Where the index is in doubt, the ends hold every option that it may pick."""
 
     def rule(at: RunBounds, *found: RunBounds) -> RunBounds:
-        value = np.select(
-            [at.value == k for k in range(len(found))], [x.value for x in found], np.nan
-        )
+        picks = [at.value == k for k in range(len(found))]
+        value = np.select(picks, [x.value for x in found], np.nan)
         if all(x.low is x.high for x in (at, *found)):
-            return exactly(value)
+            return exactly(value, np.select(picks, [x.size for x in found]))
         low, high = np.asarray(np.inf), np.asarray(-np.inf)
         for k, option in enumerate(found):
             possible = (at.low <= k + TIE) & (k - TIE <= at.high)
@@ -285,7 +304,7 @@ def coin(bias: Variable, name: str) -> Variable:
             raise Undefined("a coin's bias is outside [0, 1]")
         if found.low is found.high:
             return exactly(level < found.value)
-        return RunBounds(*(np.asarray(level < part, float) for part in found))
+        return RunBounds(*(np.asarray(level < part, float) for part in found[:3]))
 
     return Variable(compute, BIT, [bias], exact=bias.exact)
 

@@ -21,6 +21,7 @@ from bayesmeta.models.flaws import find_flaw
 from bayesmeta.models.program import Faults, Trace, require_sound, run
 from bayesmeta.samplers.chain import PyTree
 from bayesmeta.samplers.chunks import row_keys
+from bayesmeta.samplers.precision import COARSEST
 from bayesmeta.simulation.footprint import Footprint, footprint, reads
 from bayesmeta.simulation.learners.pieces import InPieces
 from bayesmeta.simulation.learners.priors import VALUES, draw_laws, is_law
@@ -177,6 +178,17 @@ def _why_no_density(traits: list[_Trait], choices: tuple[int, ...] | None) -> st
     )
 
 
+def _resolved_density(trace: Trace) -> Array:
+    """∞, which bounds nothing, where a law is so narrow that its draws are mostly rounding."""
+    density = trace.log_density()
+    for name in trace.continuous:
+        entries, value = trace.entry_densities(name), trace.values[name]
+        spacings = jnp.log(jnp.abs(value) * jnp.finfo(value.dtype).eps).reshape(*entries.shape, -1)
+        steps = entries / spacings.shape[-1] + spacings.mean(axis=-1)  # a float's chance, in logs
+        density = jnp.where((steps > math.log(COARSEST)).any(), jnp.inf, density)
+    return density
+
+
 @jax.jit
 def _run(
     key: Array, rows: Array, learner: FunctionLearner, cases: Case
@@ -185,7 +197,7 @@ def _run(
 
     def one(key: Array, case: Case) -> tuple[Array | list[Array], Array, Array | None, Faults]:
         trace = learner.draw(key, *case)
-        density = None if learner.form.no_density else trace.log_density()
+        density = None if learner.form.no_density else _resolved_density(trace)
         leaves = [leaf.ravel() for leaf in jax.tree.leaves(trace.output)]
         is_nan = jnp.array([jnp.isnan(leaf).any() for leaf in leaves]).any()
         # Integers need float64 to stay exact, which only the host is sure to have.
@@ -240,6 +252,11 @@ class FunctionTrainer(InPieces):
                     f"it returned NaN, in {failed} of {len(x)} runs",
                     cure="look for steps that diverge, or a division by 0",
                 )
+        if density is not None and np.isposinf(density).mean() > 0.5:
+            raise InputError(
+                f"{self.name}.learner: the noise of its distribution is lost in rounding",
+                cure="widen it, enable 64 bits in JAX, or return the values themselves",
+            )
         return Runs(x, None if density is None else np.asarray(density, float))
 
     @contextmanager

@@ -30,7 +30,7 @@ def test_finite_learners_give_the_exact_engines_information():
 
 def pair(centre):
     x = numpyro.sample("x", dist.Normal(centre, 1.0))
-    return x, numpyro.sample("y", dist.Normal(x * jnp.ones(2), 2.0))
+    return x, numpyro.sample("y", dist.Normal(x, 2.0), sample_shape=(2,))
 
 
 PAIRS = bm.load(

@@ -45,7 +45,8 @@ def assert_holds(figure, truth, width):
 
 
 def test_risks_need_only_draws_and_an_information_says_why_it_has_no_upper_end():
-    found = bm.quantities(MEANS, ["empirical", "population", "mi_task_fresh"], **SAMPLING)
+    found = bm.quantities(MEANS, **SAMPLING)
+    assert (found["mi_task"].low, found["mi_task"].high) == (0, np.inf)
     assert_holds(found["empirical"], EMPIRICAL, 0.15)
     assert_holds(found["population"], POPULATION, 0.3)
     information = found["mi_task_fresh"]
@@ -135,11 +136,11 @@ SGLD = {"learner": "sgld", "prior": dist.Normal(), "beta": 1, "steps": 2, "step_
         ({"meta.learner": lambda k, z: None}, "meta.learner: it returns nothing"),
         (
             {"meta.learner": lambda k, z: {"centre": z.mean()}},
-            r"base.learner: meta.learner returns a theta of the shape \{'centre'",
+            r"base.learner: .*its theta, from meta.learner, has the shape \{'centre'",
         ),
         (
             {"base.learner": lambda k, t, z: z, "loss": lambda w, z: w - z},
-            r"loss: base.learner returns a hypothesis of the shape \(4,\).*one number",
+            r"loss: .*one number.*from base.learner, has the shape \(4,\)",
         ),
         ({"base.learner": lambda k, t, z: numpyro.sample("w", dist.Normal())}, "return the distr"),
         ({"base.beta": 3}, "base.beta: a learner that is a function has no such key"),
@@ -158,6 +159,7 @@ def test_a_learner_of_the_wrong_form_is_named_on_loading(changes, message):
     [
         ({"meta.learner": lambda k, z: jnp.log(z.mean())}, "meta.learner: it returned NaN"),
         ({"base.learner": lambda k, t, z: dist.Normal(t, z[0])}, "base.learner: .*scale = -"),
+        ({"base.learner": lambda k, t, z: dist.Normal(t + 1, 1e-7)}, "lost in rounding"),
     ],
 )
 def test_a_learner_with_wrong_values_is_named_on_sampling(changes, message):

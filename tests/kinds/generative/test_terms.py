@@ -6,9 +6,23 @@ import numpyro
 import numpyro.distributions as dist
 import pytest
 from scipy.special import entr
+from scipy.stats import binom
 
 import bayesmeta as bm
-from bayesmeta.notation import GIBBS, KL, UNIT_LOSS, ZERO_ONE_LOSS, E, H, I, Pr, coin, mean, total
+from bayesmeta.notation import (
+    GIBBS,
+    KL,
+    UNIT_LOSS,
+    ZERO_ONE_LOSS,
+    E,
+    H,
+    I,
+    Pr,
+    coin,
+    kl,
+    mean,
+    total,
+)
 
 COPIER = bm.load(
     {
@@ -58,7 +72,8 @@ def test_a_false_claim_is_violated():
 @pytest.mark.parametrize(
     ("term", "reason"),
     [
-        (lambda task: I(task.W, task.S), r"I(training[0].W; training[0].S) cannot be simulated"),
+        (lambda task: I(task.W, task.S), "I(training[0].W; training[0].S): it cannot be simulated"),
+        (lambda task: mean(lambda j: H(task.W), 2), "H(training[0].W) cannot be simulated"),
         (lambda task: H(task.loss(task.W, task.S[0])), "coin(loss)"),
         (lambda task: E(np.sqrt(I(task.U[0], task.S[0], at=task.S[1]))), "cannot condition"),
         (lambda task: E(KL(task.posterior, task.posterior)), "needs the laws themselves"),
@@ -68,6 +83,37 @@ def test_a_term_that_no_run_can_compute_is_named(term, reason):
     found = check(lambda q, task: abs(E(task.gen)) <= term(task), BLURRED)
     assert found.verdict == "inconclusive" and reason in found.reason
     assert (found.rhs.low, found.rhs.high) == (0, np.inf) and found.lhs.high < 1
+
+
+FLOATS = COPIER.replace({"m": 10, "loss": lambda w, flip: jnp.where(flip == 1, 1.0, 0.0) + 0 * w})
+FLOATS = FLOATS.replace({"base.learner": lambda key, theta, flips: theta})
+COUNTS = binom.pmf(np.arange(11), 10, 0.3)
+
+
+def on_ghosts(task):
+    return mean(lambda j: task.loss(task.W, task.ghost[j]), task.m)
+
+
+@pytest.mark.parametrize(
+    ("term", "truth"),
+    [
+        (lambda t: Pr(on_ghosts(t) - t.empirical_risk(t.W) == 0), COUNTS @ COUNTS),
+        (lambda t: Pr(np.exp(-300 * t.empirical_risk(t.W)) > 0), 1),
+        (lambda t: Pr(np.exp(30 * (t.S[0] + t.S[1] / 10 - 0.05)) > 2), 0.51),
+        (lambda t: H(np.floor(1 / (t.U[0] - 0.5))), np.log(2)),
+        (lambda t: E(kl(t.empirical_risk(t.W), 1 - np.exp(-9 * t.U[0]) * on_ghosts(t))), np.inf),
+    ],
+)
+def test_rounding_and_poles_do_not_mislead(term, truth):
+    found = check(lambda q, task: term(task) <= 0, FLOATS).lhs
+    assert found.low <= truth <= found.high and (truth == np.inf or found.high - found.low < 0.1)
+
+
+def test_an_integer_loss_may_skip_values_and_needs_no_range():
+    powers = {"loss": lambda w, flip: jnp.where(w, 10, 1) * flip, "loss_range": None}
+    found = check(lambda q, t: H(t.empirical_risk(t.W)) <= 0, COPIER.replace(powers)).lhs
+    assert found.low < ENTROPY + entr(binom.pmf(range(3), 2, 0.3)).sum() < found.high
+    assert found.high - found.low < 0.3
 
 
 def test_a_parameter_is_tried_at_a_few_values_or_pinned():
