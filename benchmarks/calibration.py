@@ -3,16 +3,23 @@
     python benchmarks/calibration.py
 
 Each problem's estimators are fitted and compiled once, and then give many intervals from fresh
-draws. Beside them is a nearest-neighbour estimate, with its spread over five samples.
+draws. Beside their median width is that of plain nested Monte Carlo, on as many draws, and with as
+many copies from the prior as take the same CPU time. Neither time counts fitting or compiling.
+Last comes a nearest-neighbour estimate, with its spread over five samples.
+
+The second group of problems is that of hard_models.py. Where a truth is known only as a range, an
+interval covers if it meets that range.
 """
 
 import math
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
@@ -20,14 +27,21 @@ from scipy import integrate, special, stats
 from scipy.spatial import KDTree
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from bayesmeta.estimators.bracket import bracket
+from bayesmeta.estimators.variational import possible
 from bayesmeta.models import methods
 from bayesmeta.models.divergence import divergence_estimator
 from bayesmeta.models.graph import read_graph
 from bayesmeta.models.information import Question, information_estimator
+from bayesmeta.models.integrand import Integrand
 from bayesmeta.models.sampler import ModelSampler
+from bayesmeta.models.selection import select
+from bayesmeta.models.splitting import with_entries
+from benchmarks.hard_models import ROWS, truth_of
 
-CONFIDENCE, TARGET = 0.99, 0.97
-INTERVALS, DRAWS = 30, 512
+CONFIDENCE, TARGET = 0.99, 0.99
+INTERVALS, HARD_INTERVALS, DRAWS = 30, 12, 512
+NESTED_BLOCK = 32  # copies
 NEIGHBOURS, NEIGHBOUR_DRAWS, NEIGHBOUR_REPEATS = 3, 2000, 5
 X, Y = frozenset("x"), frozenset("y")
 
@@ -163,26 +177,95 @@ def neighbour_divergence(p, q):
     return p.shape[1] * np.log(other / own).mean() + math.log(len(q) / (len(p) - 1))
 
 
+def nested_width(source, question, seconds, key):
+    """Of the interval between the contrastive bound and the nested one, and its copies."""
+    graph, (x, y, given), powers = source.graph, question, Counter()
+    for names, sign in ((x | y | given, 1), (given, 1), (x | given, -1), (y | given, -1)):
+        for factor in graph.factors(names):
+            powers[factor] += sign
+
+    def sides(integrand, key, values, blocks):
+        """A factor's logarithm from below and from above."""
+        observed = integrand.factor.observed
+        own = integrand.as_drawn(values).log_density(observed)
+        if not integrand.factor.latent:
+            return jnp.array([own, own])
+
+        def more(block, total):
+            keys = jax.random.split(jax.random.fold_in(key, block), NESTED_BLOCK)
+            logs = jax.vmap(lambda k: integrand.redrawn(k, values).log_density(observed))(keys)
+            return jnp.logaddexp(total, jax.nn.logsumexp(possible(logs)))
+
+        total, copies = jax.lax.fori_loop(0, blocks, more, -jnp.inf), blocks * NESTED_BLOCK
+        return jnp.array([total - jnp.log(copies), jnp.logaddexp(total, own) - jnp.log(copies + 1)])
+
+    def summands(key, values, blocks):
+        return sum(
+            power * sides(Integrand(graph, factor), key, values, blocks)[:: np.sign(power)]
+            for factor, power in powers.items()
+            if power
+        )
+
+    batched = jax.jit(jax.vmap(summands, (0, 0, None)))
+
+    def timed(blocks):
+        start = time.process_time()
+        found = source.map(lambda keys, values: batched(keys, values, blocks), key, DRAWS)
+        return found.T, time.process_time() - start
+
+    blocks = 1
+    timed(blocks)  # which compiles
+    for _ in range(2):
+        blocks = max(round(blocks * seconds / timed(blocks)[1]), 1)
+    lower, upper = timed(blocks)[0]
+    figure = bracket({"contrastive": lower}, {"nested": upper}, confidence=CONFIDENCE)
+    return figure.high - figure.low, blocks * NESTED_BLOCK
+
+
+def report(name, truth, estimate, keys, asked=None, near=()):
+    """Print a row, and return for each of its intervals whether it held the truth."""
+    figures, seconds = [], []
+    for key in keys:
+        start = time.process_time()
+        figures.append(estimate(key))
+        seconds.append(time.process_time() - start)
+    ends = np.array([(figure.low, figure.high) for figure in figures])
+    covers = (ends[:, 0] <= np.max(truth)) & (np.min(truth) <= ends[:, 1])
+    interval = "[{:.3f}, {:.3f}]".format(*np.median(ends, axis=0))
+    row = f"{name:<35}{np.mean(truth):7.3f}{interval:>19}{covers.sum():6}/{len(keys)}"
+    nested = (
+        ""
+        if asked is None
+        else "{:.3g} ({})".format(*nested_width(*asked, np.median(seconds), keys[0]))
+    )
+    row += f"{np.median(ends[:, 1] - ends[:, 0]):8.3f}{nested:>19}"
+    print(row + (f"{np.mean(near):10.3f} ± {np.std(near, ddof=1):.3f}" if near else ""), flush=True)
+    return list(covers)
+
+
 def study(case, key):
-    """Print the row of a case, and return how many of its intervals held the truth."""
     p_key, q_key, *keys = jax.random.split(key, 2 + INTERVALS)
     p, repeats = ModelSampler(read_graph(case.model), DRAWS, p_key), range(NEIGHBOUR_REPEATS)
     if case.other is None:
         estimate = information_estimator(p, Question(X, Y), CONFIDENCE, case.methods)
         near = [neighbour_information(points(p, "x", i), points(p, "y", i)) for i in repeats]
-    else:
-        q = ModelSampler(read_graph(case.other), DRAWS, q_key)
-        estimate = divergence_estimator(p, q, Y, CONFIDENCE)
-        near = [neighbour_divergence(points(p, "y", i), points(q, "y", i)) for i in repeats]
-    ends = np.array([(figure.low, figure.high) for figure in map(estimate, keys)])
-    covered = int(np.sum((ends[:, 0] <= case.truth) & (case.truth <= ends[:, 1])))
-    interval = "[{:.3f}, {:.3f}]".format(*np.median(ends, axis=0))
-    print(
-        f"{case.name:<35}{case.truth:7.3f}{interval:>19}{covered:6}/{INTERVALS}"
-        f"{np.mean(near):12.3f} ± {np.std(near, ddof=1):.3f}",
-        flush=True,
+        return report(case.name, case.truth, estimate, keys, (p, Question(X, Y)), near)
+    q = ModelSampler(read_graph(case.other), DRAWS, q_key)
+    near = [neighbour_divergence(points(p, "y", i), points(q, "y", i)) for i in repeats]
+    return report(case.name, case.truth, divergence_estimator(p, q, Y, CONFIDENCE), keys, near=near)
+
+
+def hard_study(name, key):
+    row, (fit_key, *keys) = ROWS[name], jax.random.split(key, 1 + HARD_INTERVALS)
+    graph, sides = (
+        read_graph(row.model),
+        [set(np.ravel(x).tolist()) for x in (row.x, row.y, row.given)],
     )
-    return covered
+    shapes = {name: site.shape for name, site in graph.sites.items()}
+    model = with_entries(graph, {n: select(n, shapes) for n in sorted(set().union(*sides))})
+    source, question = ModelSampler(model.graph, DRAWS, fit_key), Question(*map(model.sites, sides))
+    estimate = information_estimator(source, question, CONFIDENCE)
+    return report(name, truth_of(row), estimate, keys, (source, question))
 
 
 def fifty_nats():
@@ -203,10 +286,14 @@ def fifty_nats():
 
 if __name__ == "__main__":
     print(f"Intervals at {CONFIDENCE:.0%} from {DRAWS} draws each, in nats")
-    print(f"{'problem':<35}{'truth':>7}{'median interval':>19}{'covered':>9}{'neighbours':>20}")
+    columns = f"{'covered':>9}{'width':>8}{'nested (copies)':>19}{'neighbours':>18}"
+    print(f"{'problem':<35}{'truth':>7}{'median interval':>19}{columns}")
     with jax.enable_x64(True):
-        held = [study(case, jax.random.key(i)) for i, case in enumerate(cases())]
-        total = INTERVALS * len(held)
-        print(f"\n{sum(held)} of {total} cover: {sum(held) / total:.1%} (target {TARGET:.0%})")
+        held = [x for i, case in enumerate(cases()) for x in study(case, jax.random.key(i))]
+        print()
+        held += [
+            x for i, name in enumerate(ROWS) for x in hard_study(name, jax.random.key(100 + i))
+        ]
+        print(f"\n{sum(held)} of {len(held)} cover: {np.mean(held):.1%} (target {TARGET:.0%})")
         fifty_nats()
-    sys.exit(sum(held) < TARGET * total)
+    sys.exit(int(np.mean(held) < TARGET))

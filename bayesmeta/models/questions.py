@@ -202,12 +202,13 @@ def _first_that_works(
 
     The question is then put to the model as it was written, which also names any true fault.
     """
-    models = rewrite(is_plain)
-    if not all(model.is_plain for model in models):
-        with suppress(InputError):
+    plain = None
+    with suppress(InputError):
+        models = rewrite(is_plain)
+        if not all(model.is_plain for model in models):
             return answer(models)
-        models = rewrite(True)
-    return answer(models)
+        plain = models
+    return answer(plain or rewrite(True))
 
 
 def _is_settled(asked: _Asked, question: Question) -> bool:
