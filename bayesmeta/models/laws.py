@@ -40,6 +40,34 @@ _MONOTONE = (
     transforms.SoftplusTransform,
 )
 
+_LOCATED = {"loc": 0, "scale": 0}
+# The laws that can be built again from some entries of their parameters. Each parameter is given
+# with the number of axes that it has for one entry.
+ENTRY_PARAMETERS: dict[type, dict[str, int]] = {
+    dist.BernoulliLogits: {"logits": 0},
+    dist.BernoulliProbs: {"probs": 0},
+    dist.Beta: {"concentration1": 0, "concentration0": 0},
+    dist.BinomialLogits: {"logits": 0, "total_count": 0},
+    dist.BinomialProbs: {"probs": 0, "total_count": 0},
+    dist.CategoricalLogits: {"logits": 1},
+    dist.CategoricalProbs: {"probs": 1},
+    dist.Cauchy: _LOCATED,
+    dist.Dirichlet: {"concentration": 1},
+    dist.Exponential: {"rate": 0},
+    dist.Gamma: {"concentration": 0, "rate": 0},
+    dist.Gumbel: _LOCATED,
+    dist.HalfCauchy: {"scale": 0},
+    dist.HalfNormal: {"scale": 0},
+    dist.Laplace: _LOCATED,
+    dist.Logistic: _LOCATED,
+    dist.LogNormal: _LOCATED,
+    dist.MultivariateNormal: {"loc": 1, "scale_tril": 2},
+    dist.Normal: _LOCATED,
+    dist.Poisson: {"rate": 0},
+    dist.StudentT: {"df": 0, **_LOCATED},
+    dist.Uniform: {"low": 0, "high": 0},
+}
+
 
 @contextmanager
 def unvalidated() -> Iterator[None]:

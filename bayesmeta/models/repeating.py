@@ -12,9 +12,8 @@ from jax import Array
 from jax.core import Tracer
 from jax.tree_util import KeyPath
 
-from bayesmeta.models.laws import Law, core
+from bayesmeta.models.laws import ENTRY_PARAMETERS, Law, core
 from bayesmeta.models.program import Model, Trace, Values, run
-from bayesmeta.models.splitting import _PARAMETERS
 from bayesmeta.samplers.chain import PyTree
 
 # It calls a function on its arguments, unseen by NumPyro's handlers and in a precision that suits.
@@ -85,7 +84,7 @@ def _is_fixed(law: Law) -> bool:
 
 
 def _can_stack(law: Law) -> bool:
-    return _is_fixed(law) or type(core(law)) in _PARAMETERS
+    return _is_fixed(law) or type(core(law)) in ENTRY_PARAMETERS
 
 
 def _stacked(
@@ -103,7 +102,7 @@ def _stacked(
             return {}
         entries = law.shape()[: len(law.shape()) - inner.event_dim]
         kind, events, fixed, found = type(inner), law.event_dim - inner.event_dim, {}, {}
-        for parameter, axes in _PARAMETERS[kind].items():
+        for parameter, axes in ENTRY_PARAMETERS[kind].items():
             value = getattr(inner, parameter)
             if isinstance(value, Tracer):
                 found[parameter] = jnp.broadcast_to(

@@ -23,41 +23,13 @@ from bayesmeta.core.arrays import Integers
 from bayesmeta.models.affine import with_densities
 from bayesmeta.models.events import count_blocks, draw_in_blocks, is_divisible
 from bayesmeta.models.graph import Graph, Names, Site, read_graph
-from bayesmeta.models.laws import Law, core
+from bayesmeta.models.laws import ENTRY_PARAMETERS, Law, core
 from bayesmeta.models.network.nodes import classes
 from bayesmeta.models.rewriting import outside
 from bayesmeta.models.segments import Parts, Segment, in_segments
 from bayesmeta.models.selection import Selection
 
 MAX_BLOCKS = 32  # sites that the vectors of one site are divided into
-
-_LOCATED = {"loc": 0, "scale": 0}
-# The laws that can be built again from some entries of their parameters. Each parameter is given
-# with the number of axes that it has for one entry.
-_PARAMETERS: dict[type, dict[str, int]] = {
-    dist.BernoulliLogits: {"logits": 0},
-    dist.BernoulliProbs: {"probs": 0},
-    dist.Beta: {"concentration1": 0, "concentration0": 0},
-    dist.BinomialLogits: {"logits": 0, "total_count": 0},
-    dist.BinomialProbs: {"probs": 0, "total_count": 0},
-    dist.CategoricalLogits: {"logits": 1},
-    dist.CategoricalProbs: {"probs": 1},
-    dist.Cauchy: _LOCATED,
-    dist.Dirichlet: {"concentration": 1},
-    dist.Exponential: {"rate": 0},
-    dist.Gamma: {"concentration": 0, "rate": 0},
-    dist.Gumbel: _LOCATED,
-    dist.HalfCauchy: {"scale": 0},
-    dist.HalfNormal: {"scale": 0},
-    dist.Laplace: _LOCATED,
-    dist.Logistic: _LOCATED,
-    dist.LogNormal: _LOCATED,
-    dist.MultivariateNormal: {"loc": 1, "scale_tril": 2},
-    dist.Normal: _LOCATED,
-    dist.Poisson: {"rate": 0},
-    dist.StudentT: {"df": 0, **_LOCATED},
-    dist.Uniform: {"low": 0, "high": 0},
-}
 
 
 class Rewritten(NamedTuple):
@@ -221,7 +193,7 @@ class _Splitting(Messenger):
             return
         entries, groups = _whole_entries(site, self._parts[name]), None
         with outside(self):
-            if entries is not None and (not law.batch_shape or type(law) in _PARAMETERS):
+            if entries is not None and (not law.batch_shape or type(law) in ENTRY_PARAMETERS):
                 groups = self._by_entries(name, law, entries)
             elif is_divisible(law) and not self._plain:
                 groups = self._by_blocks(name, law)
@@ -301,7 +273,7 @@ def _sliced(law: Law, site: Site, entries: Integers) -> Law:
     if not law.batch_shape:
         return law.expand(entries.shape)
     parameters = {}
-    for name, axes in _PARAMETERS[type(law)].items():
+    for name, axes in ENTRY_PARAMETERS[type(law)].items():
         value = jnp.asarray(getattr(law, name))
         own = value.shape[value.ndim - axes :]
         if value.size == math.prod(own):  # kept as it is, so that a known bound stays known

@@ -20,7 +20,9 @@ class LongSample(NamedTuple):
 def long_sample(setting: Setting) -> LongSample:
     loss, size = setting.loss_footprint, setting.sample_size
     count = min(max(LONG_WORK // (loss.work + 10 * size), SHORTEST), LONGEST)
-    return LongSample(count, max(1, min(LONG_CELLS // (count * (loss.cells + size)), 256)))
+    cells = count * (loss.cells + size)
+    on_a_cpu = max(1, min(LONG_CELLS // cells, cost.MAX_GROUP))
+    return LongSample(count, cost.widened_chunk(on_a_cpu, cells, count * loss.work))
 
 
 def require_reruns(setting: Setting, draws: int, base: int, meta: int) -> None:
