@@ -29,6 +29,7 @@ class Stated(NamedTuple):
     name: str  # of the claim, or of one of its lines
     plain: str
     latex: str
+    is_identity: bool = False
 
 
 class PrettyPrinter(Protocol):

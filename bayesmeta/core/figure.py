@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal, localcontext
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -54,7 +56,16 @@ class Figure:
         return self.value
 
     def __format__(self, spec: str) -> str:
-        return format(self.value, spec) if spec else str(self)
+        """The value in that format, and if it is sampled its interval too, rounded outwards."""
+        if not spec or self.confidence is None:
+            return format(self.value, spec) if spec else str(self)
+        low, high = _rounded(self.low, spec, ROUND_FLOOR), _rounded(self.high, spec, ROUND_CEILING)
+        return f"{self.value:{spec}} [{low}, {high}]"
+
+
+def _rounded(end: float, spec: str, way: str) -> str:
+    with localcontext(rounding=way):
+        return format(Decimal(str(end)) if math.isfinite(end) else end, spec)
 
 
 def within(value: float, error: float = 0.0) -> Figure:

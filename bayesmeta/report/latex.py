@@ -166,7 +166,8 @@ def _claim_rows(claim: Claim, check: Check, statements: bool) -> Iterator[str]:
         elif statements:
             yield rf"Claim & {statement} \\"
         if own.lhs and own.rhs:
-            yield rf"Left and right side & ${_sides(own)}$ \\"
+            which = "Larger and smaller" if line.op == "==" else "Left and right"
+            yield rf"{which} side & ${_sides(own)}$ \\"
         if own.parameters:
             scope = own.reason if own.verdict == "holds" else None
             values = (f"{code(key)} = ${_fraction(x)}$" for key, x in own.parameters.items())

@@ -63,7 +63,7 @@ def of_verification(result: Verification) -> Summary:
         subject,
         wording.standing(result),
         [*_caveat(subject.name if result.counterexample else ""), *_findings(result)],
-        _steps(result.check) if result.check else (),
+        _verified_steps(result),
         problem=result.counterexample or result.tightest,
         afterword=list(_best_constant(result)),
     )
@@ -76,12 +76,26 @@ def _caveat(id: str) -> list[str]:
 
 def _steps(check: Check) -> list[StepSummary]:
     return [
-        StepSummary(subject_of(step) or Stated(name, "", ""), step.verdict, wording.sides(step))
+        StepSummary(subject_of(step) or Stated(name, "", ""), step.verdict, wording.sides_at(step))
         for name, step in check.steps.items()
     ]
 
 
+def _verified_steps(result: Verification) -> list[StepSummary]:
+    """Each line's verdict is over all the problems tried, and its sides are those on one."""
+    shown = []
+    for name, step in result.steps.items():
+        there = result.check and result.check.steps.get(name)
+        sides = there and (wording.sides_at(there) or there.verdict)
+        subject = subject_of(step) or Stated(name, "", "")
+        remark = f"on the problem below, {sides}" if sides else ""
+        shown.append(StepSummary(subject, wording.standing(step), remark))
+    return shown
+
+
 def _findings(result: Verification) -> Iterator[str]:
+    if result.expected not in (result.verdict, "survived"):
+        yield f"It was expected to be {result.expected}."
     if result.proof:
         yield f"It is proved {result.proof.scope}."
     elif result.verdict == "survived":

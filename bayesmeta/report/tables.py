@@ -35,7 +35,7 @@ def of_figures(figures: Mapping[str, Figure], vocabulary: Mapping[str, Quantity]
         quantity, sampled = vocabulary.get(name), figure.confidence is not None
         return [
             name,
-            wording.number(figure.value, 5 if sampled else 9),
+            wording.number(figure.value, max(5, wording.digits_of_width(figure)) if sampled else 9),
             wording.interval(figure) if figure.reason or not is_sharp(figure) else "",
             quantity.unit if quantity else "",
             wording.diagnostics(figure) or (quantity.meaning if quantity else ""),
@@ -50,6 +50,7 @@ def of_figures(figures: Mapping[str, Figure], vocabulary: Mapping[str, Quantity]
 def of_checks(checks: Mapping[str, Check]) -> TextTable:
     def row(id: str, check: Check) -> list[str]:
         sides = wording.amount(check.lhs), wording.amount(check.rhs)
+        sides = wording.apart(check, 6) if check.verdict == "violated" else sides
         return [id, check.verdict, *sides, wording.remarks(check)]
 
     rows = []

@@ -3,10 +3,11 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
 
 from bayesmeta.checking.conclusions import Verification
-from bayesmeta.checking.verdicts import Check
+from bayesmeta.checking.verdicts import Check, subject_of
 from bayesmeta.core.figure import Figure, is_sharp
 from bayesmeta.core.numbers import written
 
@@ -15,8 +16,18 @@ def number(value: float | None, digits: int = 6) -> str:
     return "" if value is None or math.isnan(value) else f"{value:.{digits}g}"
 
 
-def interval(figure: Figure) -> str:
-    return f"[{number(figure.low, 4)}, {number(figure.high, 4)}]"
+def interval(figure: Figure, digits: int = 4) -> str:
+    """Rounded outwards, to as many more digits as it takes to show its width."""
+    digits = max(digits, digits_of_width(figure))
+    ends = (figure.low, ROUND_FLOOR), (figure.high, ROUND_CEILING)
+    # The last digits of a float are not worth a step outwards.
+    low, high = (Context(digits, way).create_decimal(f"{end:.15g}") for end, way in ends)
+    return f"[{number(float(low), digits)}, {number(float(high), digits)}]"
+
+
+def digits_of_width(figure: Figure) -> int:
+    width, size = figure.high - figure.low, max(abs(figure.low), abs(figure.high))
+    return min(2 + math.floor(math.log10(size / width)), 15) if 0 < width < math.inf else 0
 
 
 def amount(figure: Figure | None, digits: int = 6) -> str:
@@ -25,7 +36,8 @@ def amount(figure: Figure | None, digits: int = 6) -> str:
         return ""
     if is_sharp(figure, 1e-4):  # the root of a rounding allowance is 1e-6
         return number(figure.value, digits)
-    return f"{number(figure.value, 4)} {interval(figure)}"
+    digits = max(digits - 2, 4, digits_of_width(figure))
+    return f"{number(figure.value, digits)} {interval(figure, digits)}"
 
 
 def sides(check: Check, digits: int = 6) -> str:
@@ -33,8 +45,15 @@ def sides(check: Check, digits: int = 6) -> str:
     if check.lhs is None or check.rhs is None:
         return ""
     if check.verdict != "violated":
-        return f"{amount(check.lhs, digits)} ≤ {amount(check.rhs, digits)}"
-    return " > ".join(apart(check, digits))
+        sign = "against" if check.verdict != "holds" else "=" if is_identity(check) else "≤"
+        return f"{amount(check.lhs, digits)} {sign} {amount(check.rhs, digits)}"
+    left, right = apart(check, digits)
+    return f"{left} > {right}{', beyond the digits shown' if left == right else ''}"
+
+
+def is_identity(check: Check) -> bool:
+    """Its `lhs` is then the larger side."""
+    return bool((subject := subject_of(check)) and subject.is_identity)
 
 
 def apart(check: Check, digits: int) -> tuple[str, str]:
@@ -84,6 +103,8 @@ def remarks(check: Check) -> str:
     """`certified; delta = 0.05; for every delta`."""
     decided = check.verdict in ("holds", "violated")
     notes = [decided and basis(check), check.vacuous and "vacuous", parameters(check), check.reason]
+    if is_identity(check) and check.verdict in ("violated", "inconclusive"):
+        notes.append("the larger side of the identity is first")
     return "; ".join(str(note) for note in notes if note)
 
 

@@ -205,13 +205,16 @@ def formula_of(claim: Claim) -> str:
 
 
 def stated(claim: Claim) -> Stated:
-    return Stated(claim.id, formula_of(claim), claim.statement)
+    is_identity = all(line.op == "==" for line in claim._lines.values())
+    return Stated(claim.id, formula_of(claim), claim.statement, is_identity)
 
 
 def stated_steps(claim: Claim) -> dict[str, Stated]:
     """Each line by its name, if the claim is in steps."""
     return {
-        name: Stated(name, formula_of(with_line(claim, line)), typeset(claim, line))
+        name: Stated(
+            name, formula_of(with_line(claim, line)), typeset(claim, line), line.op == "=="
+        )
         for name, line in claim._lines.items()
         if name != ONLY_LINE
     }

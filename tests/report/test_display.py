@@ -7,6 +7,7 @@ import math
 import pickle
 import re
 from dataclasses import replace
+from fractions import Fraction
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -16,7 +17,7 @@ import pytest
 import bayesmeta as bm
 from bayesmeta.checking.trials import Trial
 from bayesmeta.notation import E, H, I
-from bayesmeta.report import formulas, html, scatter
+from bayesmeta.report import formulas, html, scatter, wording
 
 NOTEBOOK = Path(__file__).parents[2] / "examples" / "tour.ipynb"
 MARKUP = r"""<u id="a">$x^$ & 'b' \bad"""
@@ -101,7 +102,7 @@ def test_a_problem_prints_as_its_file_and_lists_its_keys(example, tmp_path):
 
 
 def test_a_figure_takes_a_format():
-    figure = bm.Figure(2 / 3, 0.6, 0.7, confidence=0.99)
+    figure = bm.Figure(2 / 3, 0.666666, 0.666667)
     assert f"{figure:.3f} {figure:>6.0%}" == "0.667    67%" and f"{figure}" == repr(figure)
 
 
@@ -177,3 +178,29 @@ def test_the_notebook_runs_and_each_cell_shows_a_result():
     ]
     assert verdicts == ["refuted", "holds", "holds", "violated", "proved"]
     assert "the line 'independence' is violated" in shown[-2].lower()
+
+
+def test_an_interval_is_rounded_outwards_and_shows_its_width():
+    figure = bm.Figure(1000.1704, 1000.1628, 1000.1831, confidence=0.99)
+    assert wording.amount(figure) == "1000.17 [1000.16, 1000.19]"
+    assert f"{figure:.3f}" == "1000.170 [1000.162, 1000.184]"
+    assert f"{bm.Figure(0.5, 0.25, float('inf'), confidence=0.99):.1f}" == "0.5 [0.2, inf]"
+
+
+def test_sides_are_not_shown_to_say_what_the_verdict_does_not(example_path):
+    def shown(statement, **sampling):
+        mine = bm.claim("mine", kind="supervised")(statement)
+        return bm.check(bm.load(example_path), mine, **sampling)
+
+    close = shown(lambda q: q.m <= 3 - Fraction(1, 10**9))
+    assert re.search(r"violated +3 +2.999999999", repr(close))
+    assert "3 = 3" in repr(shown(lambda q: q.m == 3)["mine"])
+    assert "larger side of the identity is first" in repr(shown(lambda q: q.m == 4))
+    undecided = shown(lambda q: q.empirical <= q.population, method="mcmc", draws=16)["mine"]
+    assert undecided.verdict == "inconclusive" and "] against " in repr(undecided)
+
+
+def test_a_line_that_is_refuted_elsewhere_is_not_shown_to_hold():
+    two = bm.claim("two", kind="learning")(lambda q: {"a": q.m <= 0, "b": q.m <= 1})
+    shown = repr(bm.verify(two, examples=20)["two"])
+    assert "refuted; on the problem below, 1 ≤ 1" in shown

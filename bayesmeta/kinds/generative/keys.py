@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import jax
@@ -152,8 +153,17 @@ def _start(value: Any) -> Program:
 
 
 def _name(source: Any) -> str:
-    named = jax.tree.map(lambda x: type(x).__name__ if is_law(x) else x, source, is_leaf=is_law)
+    if isinstance(source, partial):
+        return _name(source.func)
+    named = jax.tree.map(lambda x: _law_name(x) if is_law(x) else x, source, is_leaf=is_law)
     return getattr(source, "__name__", None) or str(named)
+
+
+def _law_name(law: Any) -> str:
+    """With its parameters, if they are single numbers."""
+    given = [vars(law).get(name) for name in law.arg_constraints]
+    is_brief = given and all(x is not None and np.ndim(x) == 0 for x in given)
+    return type(law).__name__ + (f"({', '.join(map(str, given))})" if is_brief else "")
 
 
 def _same(first: Any, second: Any) -> bool:
