@@ -9,13 +9,13 @@ and guesses the commoner side:
     >>> import numpy as np
     >>> import bayesmeta as bm
     >>> from bayesmeta.notation import *
-    >>> coin = bm.load({
+    >>> flips = bm.load({
     ...     "kind": "learning", "m": 2, "data": [0.7, 0.3], "loss": [[0, 1], [1, 0]],
     ...     "learner": {"prior": [0.5, 0.5], "beta": "inf"},
     ... })
     >>> def show(formula):
     ...     mine = bm.claim("mine", kind="learning")(lambda q: formula(q) <= np.inf)
-    ...     return round(bm.check(coin, mine)["mine"].lhs.value, 4)
+    ...     return round(bm.check(flips, mine)["mine"].lhs.value, 4)
     >>> show(lambda q: E(q.gen))
     0.21
 

@@ -1,6 +1,7 @@
 """Parameters that rounding has put just past a closed end of their domain, as 9 × (1/9) may be."""
 
 import copy
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -23,6 +24,8 @@ def within_domain(law: Law) -> Law:
             changed[name] = within_domain(part)
         elif isinstance(part, list) and all(isinstance(x, dist.Distribution) for x in part):
             changed[name] = list(map(within_domain, part))
+        elif name == "total_count":
+            changed[name] = _as_default_integer(part)
         elif ends := _closed_ends(law.arg_constraints.get(name)):
             changed[name] = _snapped(part, *ends)
     if all(part is vars(law)[name] for name, part in changed.items()):
@@ -30,6 +33,14 @@ def within_domain(law: Law) -> Law:
     own = copy.copy(law)
     vars(own).update(changed)
     return own
+
+
+def _as_default_integer(count: Any) -> object:
+    """With 64 bits, NumPyro's binomial sampler fails on a count that has 32."""
+    dtype, default = getattr(count, "dtype", None), jnp.result_type(int)
+    if dtype is None or dtype.kind not in "iu" or dtype.itemsize >= default.itemsize:
+        return count
+    return (count if isinstance(count, Tracer) else np.asarray(count)).astype(default)
 
 
 def _closed_ends(constraint: Constraint | None) -> tuple[float, float] | None:

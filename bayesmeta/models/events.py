@@ -14,7 +14,7 @@ from numpyro.distributions.transforms import AffineTransform
 
 from bayesmeta.core.arrays import Integers
 from bayesmeta.models.density import log_weights
-from bayesmeta.models.laws import Law, core
+from bayesmeta.models.laws import Law, core, known
 
 # From a parameter, and the number of axes that it has for one entry: that of the entries meant.
 Pick = Callable[[Array, int], Array]
@@ -143,6 +143,6 @@ def _by_shares(law: Law, pick: Pick, order: Integers, unnamed: int, draw: Draw) 
     rest, masses = order[-unnamed:], masses[..., -unnamed:]
     if is_real:
         return [*values, left[..., None] * draw(rest, dist.Dirichlet(masses))]
-    total, most = masses.sum(axis=-1, keepdims=True), int(np.max(total_count))
+    total, most = masses.sum(axis=-1, keepdims=True), int(np.max(known(total_count)))
     chances = jnp.where(total > 0, masses / total, 1 / unnamed)
     return [*values, draw(rest, dist.Multinomial(left, chances, total_count_max=most))]

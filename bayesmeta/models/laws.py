@@ -15,6 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
+from jax import Array
 from jax.core import Tracer
 from jax.typing import ArrayLike
 from numpyro.distributions import constraints, transforms
@@ -197,7 +198,15 @@ def extent(law: Law) -> tuple[ArrayLike, ArrayLike]:
         return _library(low).min(low), _library(high).max(high)
     if is_mixture(law):
         return _hull([extent(component) for component in components(law)])
-    return bounds(law.support)
+    low, high = bounds(law.support)
+    return known(low), known(high)
+
+
+def known(array: ArrayLike) -> ArrayLike:
+    """In NumPy if it is not traced, since even the least of a JAX array is, inside a trace."""
+    return (
+        np.asarray(array) if isinstance(array, Array) and not isinstance(array, Tracer) else array
+    )
 
 
 def _hull(extents: list[tuple[ArrayLike, ArrayLike]]) -> tuple[ArrayLike, ArrayLike]:

@@ -45,6 +45,7 @@ class Outcomes:
 
     def with_digits(self, digits: Array | Integers) -> Array:
         """The value whose entries have these places among their choices."""
+        digits = jnp.asarray(digits)  # a scan indexes the value with a traced step
         entries = jnp.asarray(self._counts)[digits] if self.event else self.low + digits
         return jnp.reshape(entries, self.shape)
 

@@ -226,6 +226,8 @@ def _sampled_information(
     fit_key, draw_key = jax.random.split(jax.random.key(sampling.seed))
     draws, sites = sampling.draws or DEFAULT_DRAWS, frozenset().union(*question)
     source = ModelSampler(model.graph, draws, fit_key, sites, effort)
+    if not model.is_plain:
+        source.check_rare_runs()
     return information_estimator(source, question, sampling.confidence)(draw_key)
 
 
@@ -238,6 +240,8 @@ def _sampled_divergence(
         with blaming(label):
             sources.append(ModelSampler(model.graph, draws, key, sites, effort))
             sources[-1].check()
+            if not model.is_plain:
+                sources[-1].check_rare_runs()
             sources[-1].require_densities(sites)
     return divergence_estimator(sources[0], sources[1], sites, sampling.confidence)(draw_key)
 

@@ -17,7 +17,7 @@ from bayesmeta.models.bounds import Bounds, Estimator, Side, Sum, Summands
 from bayesmeta.models.flaws import Flaw
 from bayesmeta.models.graph import Graph, Names
 from bayesmeta.models.outcomes import Outcomes
-from bayesmeta.models.program import Values, require_sound, run
+from bayesmeta.models.program import Faults, Values, require_sound, run
 from bayesmeta.models.rare import RareChoices, has_choices, rare_states
 from bayesmeta.samplers.chunks import in_chunks, join, take
 from bayesmeta.samplers.compiling import compiled
@@ -85,6 +85,16 @@ class ModelSampler:
         """Refuse a model that gives bad parameters or NaN values, or draws a site wrongly."""
         self.map(lambda keys, values: (), self.key, self.count)
         _ = self.flaws
+
+    def check_rare_runs(self) -> None:
+        """Refuse bad parameters after a rare choice too, such as a scale that is then 0."""
+
+        def faults(key: Array, values: Values) -> Faults:
+            drawn = {name: values[name] for name in self.graph.sampled(values)}
+            return run(self.graph.model, values=drawn).faults()
+
+        if self._rare is not None:
+            require_sound(self.explore(faults))
 
     def pilot(self, estimator: Estimator, repeat: int = 0) -> Mapping[Side, np.ndarray]:
         """The estimator on the pilot draws, which are the same each time but for its own noise."""

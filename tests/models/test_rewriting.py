@@ -177,3 +177,23 @@ def test_noise_that_is_sometimes_off_gives_no_density():
         numpyro.sample("y", dist.Normal(b))
 
     assert bm.mutual_information(model, "b", ["b", "y"], draws=256).high == np.inf
+
+
+def test_a_scale_that_is_rarely_0_leaves_the_upper_end_open():
+    def gated():
+        gate = numpyro.sample("gate", dist.Bernoulli(1e-6))
+        numpyro.deterministic("y", (1 - gate) * numpyro.sample("noise", dist.Normal()))
+
+    found = bm.kl_divergence(gated, lambda: numpyro.sample("y", dist.Normal()), "y", draws=512)
+    assert found.high == np.inf
+
+
+def test_bounds_and_counts_may_be_jax_arrays_of_32_bits():
+    counts, top = jnp.array([5, 10], jnp.int32), jnp.array([1.0], jnp.float32)
+
+    def model():
+        numpyro.sample("k", dist.Binomial(counts, numpyro.sample("p", dist.Uniform(0.0, top))))
+
+    found = bm.mutual_information(model, "p", "k", draws=512)
+    chances = stats.binom.pmf(np.arange(16)[:, None], 15, (np.arange(4000) + 0.5) / 4000)
+    assert found.low < np.log(16) - stats.entropy(chances).mean() < found.high < 1.3

@@ -92,3 +92,25 @@ def test_labels_are_summed_at_each_value_of_the_continuous_latents():
     prior = np.log(stats.norm.pdf(0.7, [0, 1]) @ [0.7, 0.3])
     likelihood = np.log(stats.norm.pdf(Y[:, None], 0.7 * np.arange(3)) @ CHANCES).sum()
     np.testing.assert_allclose(found, [prior, prior + likelihood])
+
+
+def test_a_hidden_chain_is_summed_out_at_each_value_of_its_parameter():
+    def model():
+        stay = numpyro.sample("stay", dist.Uniform())
+
+        def step(x, _):
+            x = numpyro.sample("x", dist.Bernoulli(jnp.where(x, stay, 1 - stay)))
+            numpyro.sample("y", dist.Normal(2.0 * x, 1.0))
+            return x, None
+
+        scan(step, jnp.array(1), None, length=6)
+
+    graph, readings = read_graph(model), np.array([2.0, 1.5, -0.3, 0.1, 2.2, 1.0])
+    [factor] = graph.factors(frozenset(["y"]))
+    collapsed = collapse(Integrand(graph, factor), ModelSampler(graph, 64, jax.random.key(0)))
+    values = {"stay": jnp.array(0.5), "x": jnp.zeros(6, int), "y": jnp.asarray(readings)}
+    prior, joint = jax.jit(collapsed.log_densities)(jnp.log(jnp.array([3.0])), values)
+    forward = np.array([0.0, 1.0])
+    for y in readings:
+        forward = forward @ [[0.75, 0.25], [0.25, 0.75]] * stats.norm.pdf(y, [0, 2])
+    assert joint - prior == pytest.approx(np.log(forward.sum()))

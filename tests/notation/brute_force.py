@@ -376,6 +376,9 @@ class Operators:
     def draw(self, p):
         return p.draw()
 
+    def coin(self, x):
+        return Law(self._apply(lambda bias: listed([1 - bias, bias]), x)).draw()
+
     def H(self, x, given=(), at=()):
         return self.E(-self._apply(log, self.law(x, [given, at])[x]), at)
 

@@ -79,7 +79,7 @@ def test_the_catalogue():
         ("ood", "survived"): 24,
         ("dcml", "refuted"): 2,
         ("dcml", "survived"): 14,
-        ("lit", "survived"): 49,
+        ("lit", "survived"): 51,
     }
     assert all(c.source.startswith("reconstructed from") for c in bm.claims("dcml.*").values())
     with pytest.raises(bm.InputError, match=r"did you mean 'ood\.thm1'"):

@@ -70,7 +70,7 @@ def test_a_gibbs_learner_written_as_a_table_has_the_same_sides():
 
 def test_the_catalogue_states_each_bound_whose_sides_have_reference_values():
     def stated(claim):
-        return essence(claim), claim.kinds, tuple(claim.assumes)
+        return essence(claim), claim.kinds[0], tuple(claim.assumes)
 
     ours = set(map(stated, bm.claims("lit.*").values()))
     lacking = [id for id, x in references().items() if x.id[:4] == "ref." and stated(x) not in ours]
