@@ -22,6 +22,7 @@ from bayesmeta.report.streams import tell
 from bayesmeta.theory.catalogue import paper_of
 from bayesmeta.theory.claim import Claim
 
+LONGEST_TERM = 70  # characters on one line of a table
 COLOURS = {
     "holds": "green",
     "survived": "green",
@@ -43,7 +44,8 @@ def show(table: tables.TextTable) -> None:
         result.add_column(Text(header), no_wrap=i != last, overflow="fold")
     for row in table.rows:
         result.add_row(*(Text(cell, COLOURS.get(cell, "")) for cell in row))
-    fixed = sum(max(len(row[i]) for row in [table.headers, *table.rows]) + 3 for i in range(last))
+    columns = list(zip(table.headers, *table.rows, strict=True))[:last]
+    fixed = sum(max(map(len, "\n".join(column).split("\n"))) + 3 for column in columns)
     available = Console().width if sys.stdout.isatty() else 200
     console = Console(width=max(available, fixed + 24))
     with console.capture() as captured:
@@ -61,7 +63,7 @@ def show_checks(checks: Mapping[str, Check], vocabulary: Mapping[str, Quantity])
     if any(check.vacuous for check in checks.values()):
         print("\nA vacuous bound exceeds the largest value that its left side could take.")
     used = {name: f for check in checks.values() for name, f in check.quantities.items()}
-    if sampled := {name: f for name, f in used.items() if f.confidence is not None}:
+    if sampled := {textwrap.fill(x, LONGEST_TERM): f for x, f in used.items() if f.confidence}:
         print()
         show_figures(sampled, vocabulary)
 

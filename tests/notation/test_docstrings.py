@@ -40,7 +40,7 @@ def test_the_example_gives_what_it_shows(name, names):
 
 @pytest.mark.parametrize("name", OPERATORS)
 def test_the_brute_force_gives_the_same(name, names):
-    world = brute_force.set_up(names["coin"])
+    world = brute_force.set_up(names["flips"])
 
     def show(formula):
         return round(float(formula(world.q).value), 4)
