@@ -41,7 +41,7 @@ class Figure:
         >>> float(figure), figure.low <= 0.6 <= figure.high
         (0.5, True)
         >>> f"{figure:.3f}"
-        '0.500'
+        '0.500 [0.400, 0.700]'
     """
 
     value: float

@@ -15,6 +15,7 @@ from scipy import stats
 import bayesmeta as bm
 from bayesmeta.models import splitting
 from bayesmeta.models.graph import read_graph
+from bayesmeta.models.laws import ENTRY_PARAMETERS
 from bayesmeta.models.program import run
 from bayesmeta.models.selection import select
 
@@ -134,7 +135,7 @@ def test_each_law_is_split_into_parts_with_its_own_density():
             law.__name__: law(
                 **{n: special.get(n, vectors if axes else rising) for n, axes in own.items()}
             )
-            for law, own in splitting._PARAMETERS.items()
+            for law, own in ENTRY_PARAMETERS.items()
         }
 
     def model():
