@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from bayesmeta.core.arrays import Fractions, Integers, Mask
 
 EPSILON = 2.0**-52
+TINY = 1e-300  # below this floats lose digits, and then become 0
+SOFTENING = 1e-14  # added to what is under a root, where its gradient must be finite
 
 # The numbers of some arithmetic, with any number of axes: floats, fractions, balls or tracers.
 # Rules use only the part of NumPy's interface that JAX shares.
@@ -131,7 +133,7 @@ def support(table: object) -> Mask:
 
 
 def _log_fraction(x: Fraction) -> float:
-    if float(x) > 1e-300:
+    if float(x) > TINY:
         return math.log(x)
     return math.log(x.numerator) - math.log(x.denominator) if x else 0.0
 

@@ -2,9 +2,7 @@
 
 import jax.numpy as jnp
 
-from bayesmeta.arithmetic.floats import Arithmetic, Array
-
-SOFTENING = 1e-14  # under each root, so that its gradient is finite
+from bayesmeta.arithmetic.floats import SOFTENING, Arithmetic, Array
 
 
 class Tracers(Arithmetic):

@@ -21,7 +21,7 @@ from bayesmeta.kinds import kind_named
 from bayesmeta.kinds.kind import kind_of
 from bayesmeta.proofs.variables import Unprovable
 from bayesmeta.theory.assumptions import problem_of
-from bayesmeta.theory.claim import Claim, lines_of, stated, stated_steps, with_line
+from bayesmeta.theory.claim import Claim, lines_of, with_line
 from bayesmeta.theory.statements import ONLY_LINE
 
 if TYPE_CHECKING:
@@ -110,16 +110,11 @@ def conclude(claim: Claim, trials: list[Trial], latitude: Latitude) -> Verificat
     if latitude.pins:
         claim = assume_pins(claim, latitude.pins)
     if ONLY_LINE in lines_of(claim):
-        return _about(_conclude_line(claim, ONLY_LINE, trials, latitude), claim)
-    return _about(_conclude_steps(claim, trials, latitude), claim)
-
-
-def _about(result: Verification, claim: Claim) -> Verification:
-    """The result, with the statements that it is shown under."""
-    lines = stated_steps(claim)
-    steps = {name: replace(step, _subject=lines[name]) for name, step in result.steps.items()}
+        result = _conclude_line(claim, ONLY_LINE, trials, latitude)
+    else:
+        result = _conclude_steps(claim, trials, latitude)
     check = result.check and with_subject(result.check, claim)
-    return replace(result, check=check, steps=steps, _subject=stated(claim))
+    return with_subject(replace(result, check=check), claim)
 
 
 def _conclude_steps(claim: Claim, trials: list[Trial], latitude: Latitude) -> Verification:

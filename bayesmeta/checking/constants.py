@@ -5,11 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import replace
-from decimal import ROUND_FLOOR, Context
+from decimal import ROUND_FLOOR
 from fractions import Fraction
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from bayesmeta.checking.closed_forms import closed_form
 from bayesmeta.checking.conclusions import Latitude, Verification, conclude
@@ -138,11 +136,9 @@ class _Sharpener:
         return replace(result, conjecture=fitting)
 
     def _value(self, place: float) -> Fraction:
-        from bayesmeta.checking.critical import value_at
-
-        value = float(value_at(np.asarray(place), self._ends))
-        rounded = (Context(k, ROUND_FLOOR).create_decimal(value) for k in range(DIGITS, 18))
-        return next(filter(self._ends.holds, map(Fraction, rounded)), Fraction(value))
+        value = self._ends.at(place)
+        found = self._ends.rounded(value, DIGITS, ROUND_FLOOR)
+        return Fraction(float(value)) if found is None else found
 
     def _try(self, problem: Problem, value: Fraction) -> Trial:
         return try_claim(self._claim, problem.replace({self._key: value}))

@@ -13,7 +13,16 @@ import numpy as np
 from bayesmeta.arithmetic.floats import EPSILON
 from bayesmeta.checking.terms import TermValues
 from bayesmeta.core.arrays import Floats, Integers, Mask
-from bayesmeta.fields.field import Axes, Axis, Field, between, in_order, operate, size_of
+from bayesmeta.fields.field import (
+    Axes,
+    Axis,
+    Field,
+    between,
+    in_order,
+    operate,
+    shape_over,
+    size_of,
+)
 from bayesmeta.formula.tree import Event, Relation, Term, is_arithmetic, leaves_of, meaning_of, walk
 from bayesmeta.theory.ranges import OpenRange
 
@@ -29,16 +38,6 @@ COVERS = {
     (1e-280, 1.0): " above 1e-280",
     (1e-280, 1 - 1e-12): " from 1e-280 to 1 − 1e-12",
 }
-
-
-def value_at(place: Floats, ends: OpenRange) -> Floats:
-    """A smooth map from the line onto a range."""
-    low, high = float(ends.low), float(ends.high)
-    if np.isfinite(high - low):
-        return low + (high - low) / (1 + np.exp(-place))
-    if np.isfinite(low) or np.isfinite(high):
-        return low + np.exp(place) if np.isfinite(low) else high - np.exp(-place)
-    return np.sinh(place)
 
 
 def event_of(leaf: Term, name: str) -> Term | None:
@@ -82,7 +81,7 @@ class CriticalValues:
         assert event is not None
         self._terms, self._leaf, self._event = terms, leaf, event
         self._name, self._ends, self._others, self._cases = name, ends, others, cases
-        middle = np.asarray(value_at(np.zeros(()), ends))
+        middle = np.asarray(float(ends.middle))
         bindings = {**others, name: between((), middle, middle)}
         occurs, weights = terms.compiler.outcomes(leaf, event, bindings)
         self._chances = operate("probability", weights)
@@ -92,7 +91,7 @@ class CriticalValues:
     def _to_rows(self, array: Floats, field: Field, *last: Axis) -> Floats:
         """[case, outcome, *last]."""
         axes = in_order([*self._axes, *last])
-        whole = np.broadcast_to(array.reshape(field.shape_among(axes)), [a.size for a in axes])
+        whole = np.broadcast_to(array.reshape(field.shape_among(axes)), shape_over(axes))
         if self._cases in axes:
             whole = np.moveaxis(whole, axes.index(self._cases), 0)
         return whole.reshape(self._cases.size, -1, *(axis.size for axis in last))
@@ -111,7 +110,7 @@ class CriticalValues:
 
     def _states(self, places: Floats) -> Mask:
         """Whether the event occurs at places[case, outcome, probe]."""
-        probe, values = Axis(places.shape[2]), value_at(places, self._ends)
+        probe, values = Axis(places.shape[2]), self._ends.at(places)
         occurs = self._occurs(values, values, probe)
         return self._to_rows(self._terms.floats.value(occurs), occurs, probe) > 0
 

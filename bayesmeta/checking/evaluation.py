@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesmeta.arithmetic.floats import INFINITE
+from bayesmeta.arithmetic.floats import INFINITE, TINY
 from bayesmeta.core.display import listing
 from bayesmeta.core.errors import InputError, TooLarge, blaming, nearest
 from bayesmeta.core.figure import Figure, clipped, is_sharp, within
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from bayesmeta.checking.terms import TermValues
     from bayesmeta.formula.readings.balls import Ball
 
-UNDERFLOW = 1e-300
 PRECISIONS = (128, 1024)  # bits
 ACCURACY = 1e-9  # a float that may be off by more is recomputed in balls, if that is affordable
 
@@ -180,7 +179,7 @@ class Evaluation:
         if isinstance(found, Figure):
             return found
         if found is INFINITE:
-            return Figure(math.inf, math.inf, math.inf)
+            return within(math.inf)
         if isinstance(found, int | Fraction):
             return within(float(found), 0 if float(found) == found else math.ulp(found))
         figure = self._widened(name, found) if math.isfinite(found) else None
@@ -191,7 +190,7 @@ class Evaluation:
 
     def _widened(self, name: str, value: float) -> Figure:
         scale = self.kind.quantities[name].scale(self.problem)
-        return within(value, self._rounding * max(abs(value), scale) + UNDERFLOW)
+        return within(value, self._rounding * max(abs(value), scale) + TINY)
 
     def _refined(self, name: str, rough: Figure | None) -> Figure:
         from flint import arb
@@ -205,7 +204,7 @@ class Evaluation:
         if isinstance(found, arb) and found.is_finite():
             return enclosure(found)
         if found == math.inf and isinstance(found, float):
-            return Figure(math.inf, math.inf, math.inf)
+            return within(math.inf)
         if rough is not None:
             return rough
         raise TooLarge("the problem's numbers are too extreme to compute it")

@@ -112,7 +112,9 @@ class Leaves:
 
     def prove_zeros(self, side: Term) -> None:
         """Make exact the figures of those of its terms that are 0, where that is cheap."""
-        for leaf in () if self.evaluation.kind.sample_terms else leaves(side):
+        if self.evaluation.kind.sample_terms:
+            return
+        for leaf in leaves(side):
             if leaf.op != "parameter" and quantity_of(self.evaluation.kind, leaf) is None:
                 self.evaluation.terms.prove_zero(leaf, self.parameters)
 

@@ -8,13 +8,10 @@ import itertools
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
 
-import numpy as np
-
-from bayesmeta.checking.critical import value_at
 from bayesmeta.checking.terms import Parameters
 from bayesmeta.theory.ranges import OpenRange
 
-# Places for `value_at`. On (0, 1) they are 0.05, 0.1, 0.25, 0.5 and 0.9.
+# Places for `OpenRange.at`. On (0, 1) they are 0.05, 0.1, 0.25, 0.5 and 0.9.
 PLACES = (-2.944, -2.2, -1.1, 0, 2.2)
 
 
@@ -41,5 +38,5 @@ class ParameterGrid:
 
 
 def _round(place: float, ends: OpenRange) -> Fraction:
-    value = float(value_at(np.asarray(place, float), ends))
-    return next(filter(ends.holds, (Fraction(f"{value:.{digits}g}") for digits in range(2, 18))))
+    found = ends.rounded(ends.at(place), 2)
+    return ends.middle if found is None else found

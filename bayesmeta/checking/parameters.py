@@ -7,7 +7,7 @@ import contextlib
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from decimal import ROUND_CEILING, ROUND_FLOOR
 from fractions import Fraction
 
 import numpy as np
@@ -17,16 +17,15 @@ from bayesmeta.checking.critical import (
     CriticalValues,
     failure_of,
     probabilities_in,
-    value_at,
 )
 from bayesmeta.checking.terms import Parameters, TermValues
 from bayesmeta.core.arrays import Floats
 from bayesmeta.core.errors import TooLarge
-from bayesmeta.fields.field import Axis, Field, between, in_order
+from bayesmeta.fields.field import Axis, Field, between, in_order, shape_over
 from bayesmeta.formula.tree import Relation, Undefined
 from bayesmeta.theory.ranges import OpenRange
 
-# Places on the line, which `value_at` maps onto a range: a finer grid for fewer parameters.
+# Places on the line, which `OpenRange.at` maps onto a range: a finer grid for fewer parameters.
 GRIDS = (
     (-14, -9, -6, -4.5, -3.5, -2.5, -1.8, -1.2, -0.6, 0, 0.6, 1.2, 1.8, 2.5, 3.5, 4.5, 6, 9, 14),
     (-9, -5, -3, -2, -1, 0, 1, 2, 3, 5, 9),
@@ -63,10 +62,11 @@ class ParameterSearch:
         grid = GRIDS[len(self._names) - 1]
         cases = np.array(list(itertools.product(grid, repeat=len(self._names))), dtype=float)
         usual = [[math.log(1 / 19) if name == self._failure else 0.0 for name in self._names]]
+        zooms = () if self._failure else ZOOMS
         try:  # δ = 0.05 comes first, and so is the one shown if no value is worse than another
             cases = np.concatenate([usual, cases, *self._at_critical_values(grid)])
             excess = self._excess(cases)
-            for step in () if self._failure else ZOOMS:
+            for step in zooms:
                 around = itertools.product(np.arange(-2, 3) * step, repeat=len(self._names))
                 nearby = cases[excess[0].argmax()] + np.array(list(around))
                 cases = np.concatenate([cases, nearby])
@@ -86,7 +86,7 @@ class ParameterSearch:
         if self._critical is None or self._failure is None:
             return []
         ends, (places, after, _) = self._free[self._failure], self._critical.crossings
-        bottom = value_at(places, ends)
+        bottom = ends.at(places)
         top = np.where(places < np.inf, np.minimum(after, float(ends.high)), 0.0)
         widest = np.unravel_index((top / np.maximum(bottom, 1e-300)).argmax(), top.shape)
         if not top[widest] > max(bottom[widest] * (1 - NUDGE), 0):
@@ -122,7 +122,7 @@ class ParameterSearch:
     def _values(self, places: Floats) -> dict[str, Floats]:
         """Each parameter's values at places[..., parameter]."""
         columns = zip(self._free.items(), np.moveaxis(places, -1, 0), strict=True)
-        return {name: value_at(column, ends) for (name, ends), column in columns}
+        return {name: ends.at(column) for (name, ends), column in columns}
 
     def _round(
         self, values: Mapping[str, Floats | float], digits: int, ways: Sequence[str] | None = None
@@ -130,14 +130,12 @@ class ParameterSearch:
         """To so many digits, or to as many more as keep them inside their ranges."""
         rounded = {}
         for (name, ends), way in zip(self._free.items(), ways or [None] * len(values), strict=True):
-            value = float(values[name])
-            shorter = (Context(k, way).create_decimal(value) for k in range(digits, 18))
-            middle = Fraction(float(value_at(np.zeros(()), ends)))
-            rounded[name] = next(filter(ends.holds, map(Fraction, shorter)), middle)
+            found = ends.rounded(values[name], digits, way)
+            rounded[name] = ends.middle if found is None else found
         return rounded
 
     def _bind(self, values: Mapping[str, Floats], axis: Axis) -> dict[str, Fraction | Field]:
-        shape = [own.size for own in in_order([axis])]
+        shape = shape_over(in_order([axis]))
         columns = {name: column.reshape(shape) for name, column in values.items()}
         return {**self._pinned, **{n: between(in_order([axis]), x, x) for n, x in columns.items()}}
 
@@ -181,7 +179,7 @@ class ParameterSearch:
         """The cases and places of the critical values that are worth trying."""
         rows, outcomes = np.nonzero(np.isfinite(found.crossings.place))
         places, after = (part[rows, outcomes] for part in found.crossings[:2])
-        values = abs(value_at(places, self._free[name])) + 1e-300
+        values = abs(self._free[name].at(places)) + 1e-300
         worst = [np.argsort(-chance / values)[:3] for chance in (after, 1 - after)]
         spread = np.linspace(0, len(places) - 1, min(PICKED, len(places))).astype(int)
         chosen = worst[0] if name == self._failure else np.unique(np.concatenate([*worst, spread]))

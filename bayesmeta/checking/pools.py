@@ -11,7 +11,7 @@ import numpy as np
 from bayesmeta.checking import generation
 from bayesmeta.checking.trials import Trial, judge_problem
 from bayesmeta.checking.verdicts import Judge
-from bayesmeta.core.parallel import run_jobs
+from bayesmeta.core.parallel import results_of
 from bayesmeta.core.problem import Problem
 from bayesmeta.core.progress import track
 from bayesmeta.core.sampling import Sampling
@@ -143,9 +143,9 @@ def try_pool(
     for (problem, about), own_seed in zip(pool, seeds, strict=True):
         sampling = Sampling(None, kind_of(problem).trial_draws, confidence, own_seed)
         jobs.append(partial(judge_problem, problem, about, sampling))
-    checks = dict(run_jobs(jobs, executor, "problems"))
+    checks = results_of(jobs, executor, "problems")
     trials: Trials = {id: [] for id in claims}
-    for index, assignment in enumerate(pool):
-        for id, check in checks[index].items():
+    for assignment, found in zip(pool, checks, strict=True):
+        for id, check in found.items():
             trials[id].append(Trial(assignment.problem, check))
     return trials

@@ -7,6 +7,7 @@ from functools import partial
 
 from bayesmeta.checking.proof import Proof, ProvedLine, Sizes, common_sizes, lines_of_proof
 from bayesmeta.core.progress import track
+from bayesmeta.formula.interpreting import TOO_DEEP
 from bayesmeta.formula.tree import Relation, Term, Undefined, symbols
 from bayesmeta.kinds import kind_named
 from bayesmeta.kinds.kind import Kind
@@ -147,7 +148,7 @@ def _prove_each_size(claim: Claim, line: Relation, kind: Kind) -> dict[Sizes, Se
         except Undefined:
             continue
         except RecursionError:
-            raise NotLinear("it is nested too deeply; write long sums with `total`") from None
+            raise NotLinear(TOO_DEEP) from None
         except TooManyVariables as failure:
             too_large[case] = failure
         except NotLinear:

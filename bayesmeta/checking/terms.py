@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from bayesmeta.arithmetic.balls import balls_at
-from bayesmeta.arithmetic.floats import Array
+from bayesmeta.arithmetic.floats import TINY, Array
 from bayesmeta.core.figure import Figure
 from bayesmeta.core.problem import Problem
 from bayesmeta.fields.backends.balls import BallBackend
@@ -25,7 +25,6 @@ from bayesmeta.kinds.numbers import Numbers
 Parameters = Mapping[str, Fraction]
 BALL_ENTRY = 8  # the cost of an operation on one entry of a field, in those of bare balls
 ZERO_EFFORT = 0.02  # the share of the budget for ties that may go to proving that a term is 0
-UNDERFLOW = 1e-300
 NARROW = 1e-12
 
 
@@ -98,7 +97,7 @@ class TermValues:
         if name == "theta":
             law = table_of(Numbers(self._problem), name)
             rounding = kind_of(self._problem).rounding(self._problem)
-            return widen(np.maximum(law - UNDERFLOW, 0.0), law + UNDERFLOW, rounding)
+            return widen(np.maximum(law - TINY, 0.0), law + TINY, rounding)
         if not self._is_inexact(name):
             return None
         figure = self._figure(name.removeprefix(QUANTITY))

@@ -8,7 +8,7 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol, TypeVar
 
 from bayesmeta.checking.comparison import compare
 from bayesmeta.checking.evaluation import Evaluation, require_problem
@@ -93,19 +93,30 @@ _Table = Listing  # the name under which release 0.1 pickled the result of `chec
 
 
 class HasSubject(Protocol):
+    """A Check or a Verification."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
     @property
     def _subject(self) -> Stated | None: ...
 
+    @property
+    def steps(self) -> Mapping[str, HasSubject]: ...
+
+
+Result = TypeVar("Result", bound=HasSubject)
+
 
 def subject_of(result: HasSubject) -> Stated | None:
-    """What a Check or a Verification is about, once it has been handed to the user."""
+    """What a result is about, once it has been handed to the user."""
     return result._subject
 
 
-def with_subject(check: Check, claim: Claim) -> Check:
+def with_subject(result: Result, claim: Claim) -> Result:
+    """The result, with the statements that it and its steps are shown under."""
     lines = stated_steps(claim)
-    steps = {name: replace(step, _subject=lines[name]) for name, step in check.steps.items()}
-    return replace(check, steps=steps, _subject=stated(claim))
+    steps = {name: replace(step, _subject=lines[name]) for name, step in result.steps.items()}
+    return replace(result, steps=steps, _subject=stated(claim))
 
 
 def ratio(check: Check) -> float | None:

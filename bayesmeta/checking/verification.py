@@ -25,7 +25,7 @@ from bayesmeta.checking.pools import (
 from bayesmeta.checking.proving import Attempt
 from bayesmeta.core.display import listing
 from bayesmeta.core.errors import InputError
-from bayesmeta.core.parallel import run_jobs
+from bayesmeta.core.parallel import results_of
 from bayesmeta.core.problem import Problem, text_of
 from bayesmeta.core.sampling import MAX_SEED, require_integer
 from bayesmeta.kinds import kind_named
@@ -141,8 +141,7 @@ def verify_claims(
     jobs = [partial(conclude, c, trials[id], _usual(c, latitude)) for id, c in claims.items()]
     # Only a search is worth sending to a worker, and a user's strategy cannot be sent.
     workers = executor if effort and latitude.strategy is None else None
-    done = dict(run_jobs(jobs, workers, "claims"))
-    results = {id: done[index] for index, id in enumerate(claims)}
+    results = dict(zip(claims, results_of(jobs, workers, "claims"), strict=True))
     if effort is None or problems is not None:
         return results
     # A search wants one counterexample, so the costly kinds come last, for claims that still stand.
@@ -220,7 +219,7 @@ def _describe_failure(claim: Claim, result: Verification) -> str:
         lines.append(result.reason or f"none of {result.problems} problems violates it")
     else:
         basis = "certified" if check.certified else "not certified"
-        sides = f"{check.lhs.value:.6g} > {check.rhs.value:.6g}"
+        sides = f"{check.lhs:.6g} > {check.rhs:.6g}"
         lines += [f"  {result.reason}"] if result.reason else []
         lines += [f"  {sides} ({basis}), on this problem:\n", text_of(result.counterexample)]
     return "\n".join(lines)

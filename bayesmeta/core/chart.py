@@ -1,4 +1,4 @@
-"""What a plot shows, as plain data. ArrayLike layer may describe one; only `report` draws it."""
+"""What a plot shows, as plain data. Any layer may describe one; only `report` draws it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

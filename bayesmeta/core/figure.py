@@ -22,7 +22,7 @@ class Figure:
     """A value, and an interval that holds the truth. Every quantity is one.
 
     An exact figure's interval covers rounding. A sampled one's holds with its `confidence`.
-    `float(figure)` is its value, and so is what a format such as `:.3f` shows.
+    `float(figure)` is its value. A format such as `:.3f` shows it, with any sampled interval.
 
     Args:
         value: The result, or for a sampled figure an estimate inside the interval.
@@ -110,6 +110,11 @@ def sampled(
         xarray.DataTree.from_dict({"posterior": posterior}),
         reason,
     )
+
+
+def certain(value: float, confidence: float) -> Figure:
+    """A sampled figure that no draw could change."""
+    return sampled(value, value, value, confidence=confidence, draws={"value": np.array([value])})
 
 
 def clipped(figure: Figure, low: float, high: float) -> Figure:

@@ -148,6 +148,12 @@ def run_jobs(
             future.cancel()
 
 
+def results_of(jobs: Sequence[Callable[[], T]], executor: Executor | None, label: str) -> list[T]:
+    """In the order of the jobs."""
+    done = dict(run_jobs(jobs, executor, label))
+    return [done[index] for index in range(len(jobs))]
+
+
 @dataclass(frozen=True)
 class Sent(Generic[T]):
     future: Future[Any]

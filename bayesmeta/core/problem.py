@@ -125,6 +125,11 @@ def functions_of(problem: Problem) -> Mapping[str, KeptFunction]:
     return vars(problem).get("_functions", {})
 
 
+def replaces_a_function(problem: Problem, changes: Mapping[str, Any]) -> bool:
+    """Whether the changes would put something else in the place of a user's own learner."""
+    return any(key.startswith(tuple(changes)) for key in functions_of(problem))
+
+
 def pinned_parameters(problem: Problem) -> Mapping[str, Fraction]:
     return problem._values.get("parameters") or {}
 

@@ -35,6 +35,12 @@ def student_margin(values: ArrayLike, alpha: float) -> Floats:
     return -stdtrit(count - 1, alpha) * values.std(axis=0, ddof=1) / math.sqrt(count)
 
 
+def bernstein_margin(spread: ArrayLike, count: int, span: float, alpha: float) -> Floats:
+    """The same for the empirical Bernstein limit, from the standard deviation of the draws."""
+    odds = math.log(2 / alpha)
+    return np.asarray(spread) * math.sqrt(2 * odds / count) + 7 * span * odds / (3 * (count - 1))
+
+
 def limits(values: ArrayLike, alpha: float, span: float | None = None) -> tuple[float, float]:
     """A lower and an upper limit for the expectation of `values`, each wrong with chance alpha.
 
@@ -47,8 +53,7 @@ def limits(values: ArrayLike, alpha: float, span: float | None = None) -> tuple[
     values = np.asarray(values, dtype=float).ravel()
     count, mean, spread = len(values), float(values.mean()), float(values.std(ddof=1))
     if span is not None:
-        odds = math.log(2 / alpha)
-        margin = spread * math.sqrt(2 * odds / count) + 7 * span * odds / (3 * (count - 1))
+        margin = float(bernstein_margin(spread, count, span, alpha))
         return mean - margin, mean + margin
     margin = float(student_margin(values, alpha))
     skew = float(np.mean(((values - mean) / spread) ** 3)) if spread > 0 else 0.0

@@ -13,9 +13,9 @@ from bayesmeta.fields.forms import (
     Form,
     FormReading,
     Undecided,
-    has_no_value,
     sign,
 )
+from bayesmeta.formula.readings.balls import has_no_value
 
 GRID = 2**40  # values that are equal fall in one cell of so many to the unit, or in the next
 

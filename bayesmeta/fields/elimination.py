@@ -21,6 +21,7 @@ from bayesmeta.fields.field import (
     integers,
     operate,
     reduce,
+    shape_over,
     size_of,
 )
 from bayesmeta.fields.groups import Labelled
@@ -153,14 +154,14 @@ def _total_into(weight: Field, gone: list[Axis], functions: Mapping[Axis, Field]
     axes = in_order([*functions, *(axis for axis in every if axis not in gone)])
 
     def compute(backend: Backend[Any], x: object) -> object:
-        shape = [axis.size for axis in every]
+        shape = shape_over(every)
         places = np.zeros(shape, dtype=np.int64)
         for axis in axes:
             places = places * axis.size + (functions.get(axis) or identity(axis)).known_among(every)
         groups = Labelled(places.ravel())
         cells = np.arange(size_of(weight.axes)).reshape(weight.shape_among(every))
         flat = backend.rearrange(x, lambda y: y.reshape(-1)[np.broadcast_to(cells, shape).ravel()])
-        rows = np.full([axis.size for axis in axes], -1)
+        rows = np.full(shape_over(axes), -1)
         rows.flat[groups.labels] = np.arange(len(groups.labels))
         totals = backend.rearrange(backend.total(flat, groups), lambda y: y[rows])
         return backend.times(totals, backend.weight(backend.lift((rows >= 0).astype(int))))

@@ -44,6 +44,15 @@ def size_of(axes: Iterable[Axis]) -> int:
     return math.prod(axis.size for axis in axes)
 
 
+def shape_over(axes: Iterable[Axis]) -> tuple[int, ...]:
+    return tuple(axis.size for axis in axes)
+
+
+def shape_among(own: Axes, axes: Axes) -> tuple[int, ...]:
+    """The shape in which an array over its `own` axes broadcasts over more."""
+    return tuple(axis.size if axis in own else 1 for axis in axes)
+
+
 def require_cells(cells: int) -> None:
     if cells > ALWAYS_AFFORDED:
         cost.require_at(LEAST_SLOWNESS, "its outcomes", cells=min(cells, HUGE))
@@ -64,7 +73,7 @@ class Field:
         self, axes: Axes, compute: Compute, args: Sequence[Field] = (), cells: int = 0
     ) -> None:
         self.axes, self.compute, self.args = axes, compute, tuple(args)
-        self.shape = tuple(axis.size for axis in axes)
+        self.shape = shape_over(axes)
         self.cells = max(cells, math.prod(self.shape))
         self.known: Integers | None = None
         self.question: Question | None = None
@@ -73,8 +82,7 @@ class Field:
         require_cells(self.cells)
 
     def shape_among(self, axes: Axes) -> tuple[int, ...]:
-        """The shape in which it broadcasts over more axes."""
-        return tuple(axis.size if axis in self.axes else 1 for axis in axes)
+        return shape_among(self.axes, axes)
 
     def known_among(self, axes: Axes) -> Integers:
         assert self.known is not None
@@ -89,8 +97,8 @@ def table(axes: Sequence[Axis], entries: Array, name: str | None = None) -> Fiel
     """Integers or Fractions, with a dimension for each axis. The axes must be in order of age."""
     kept = in_order(axes)
     assert list(kept) == [axis for axis in axes if axis.size > 1]
-    entries = np.broadcast_to(entries, [axis.size for axis in axes])
-    entries = entries.reshape([axis.size for axis in kept])
+    entries = np.broadcast_to(entries, shape_over(axes))
+    entries = entries.reshape(shape_over(kept))
     field = Field(kept, lambda backend: backend.lift(entries))
     field.known, field.name = None if entries.dtype == object else entries, name
     return field
@@ -176,7 +184,7 @@ def take(field: Field, at: Mapping[Axis, Field]) -> Field:
         indices = (at.get(axis) or identity(axis) for axis in field.axes)
         return x[None][(np.zeros(1, dtype=np.intp), *(i.known_among(axes) for i in indices))]
 
-    shape = [axis.size for axis in axes]
+    shape = shape_over(axes)
     if field.known is not None:
         require_cells(size_of(axes))
         return table(axes, gather(field.known).reshape(shape))
@@ -193,7 +201,7 @@ def reduce(method: str, field: Field, over: Iterable[Axis]) -> Field:
     every = in_order([*field.axes, *gone])
     kept = tuple(axis for axis in every if axis not in gone)
     order = [every.index(axis) for axis in (*kept, *gone)]
-    shape = [axis.size for axis in kept]
+    shape = shape_over(kept)
 
     def as_rows(x: Array) -> Array:
         return _spread(x, field, every).transpose(order).reshape(-1, size_of(gone))
@@ -225,7 +233,7 @@ def reduce_by(method: str, field: Field, labels: Field, wanted: Field) -> Field:
         groups = Labelled(numbered(labels, every).ravel())
         flat = backend.rearrange(x, lambda y: _spread(y, field, every).reshape(-1))
         places = np.searchsorted(groups.labels, numbered(wanted, axes).ravel())
-        shape = [axis.size for axis in axes]
+        shape = shape_over(axes)
         reduced = getattr(backend, method)(flat, groups)
         return backend.rearrange(reduced, lambda y: y[places].reshape(shape))
 

@@ -16,6 +16,7 @@ from flint import arb, fmpq, fmpz
 from bayesmeta.arithmetic.balls import precision
 from bayesmeta.core.errors import TooLarge
 from bayesmeta.formula.fold import Reading
+from bayesmeta.formula.readings.balls import has_no_value
 from bayesmeta.formula.readings.kl_inverse import kl_inverse_of_balls
 
 BITS = 1024
@@ -90,10 +91,6 @@ def whole_number(x: Exact, limit: int) -> int | None:
     if isinstance(x, Form) and x.ball.contains_integer():
         raise Undecided
     return int(x.p) if isinstance(x, fmpq) and x.q == 1 and abs(x.p) < limit else None
-
-
-def has_no_value(x: Exact) -> bool:
-    return isinstance(x, float) and math.isnan(x)
 
 
 def ball_of(x: fmpq | Form) -> arb:

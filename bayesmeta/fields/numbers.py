@@ -15,18 +15,20 @@ from bayesmeta.fields.field import (
     operate,
     settle,
 )
+from bayesmeta.formula.interpreting import KEEP_WHOLE
 from bayesmeta.formula.tree import Term, number
 
 ZERO, ONE, HALF = constant(0), constant(1), constant(Fraction(1, 2))
 MINUS_INFINITY = constant(-math.inf)
-WHOLE = {"add", "subtract", "multiply", "negative", "absolute", "minimum", "maximum"}
 MAX_WHOLE = 2**26  # a product of two such integers is exact in a float
 MAX_EXPONENTS = 16
 
 
 def calculate(op: str, *args: Field) -> Field:
     """An operation of `formula.tree.ARITHMETIC`."""
-    if op in WHOLE and all(x.known is not None and abs(x.known).max() < MAX_WHOLE for x in args):
+    if op in KEEP_WHOLE and all(
+        x.known is not None and abs(x.known).max() < MAX_WHOLE for x in args
+    ):
         return integers(getattr(np, op), *args)
     return arithmetic(Term(op), *args)
 

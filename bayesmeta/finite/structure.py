@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -49,10 +50,15 @@ class Structure:
         return Ties(self.base, self.sign, partial(self.tasks, self.datasets), self.magnitude)
 
     @property
+    def _betas(self) -> list[Fraction | int]:
+        return [learner.finite_beta or 0 for learner in (self.base, self.meta) if learner]
+
+    @property
     def tilt_rounding(self) -> float:
         """The relative error of the learners in floats: it grows with each beta times a score."""
-        betas = [learner.finite_beta or 0 for learner in (self.base, self.meta) if learner]
-        return 1e-12 + 16 * EPSILON * math.prod(1 + float(beta) * self.magnitude for beta in betas)
+        return 1e-12 + 16 * EPSILON * math.prod(
+            1 + float(beta) * self.magnitude for beta in self._betas
+        )
 
     @property
     def rounding(self) -> float:
@@ -63,8 +69,7 @@ class Structure:
 
     def tilt_depth(self, span: float) -> float:
         """-log2 of the least weight that the betas give, where scores differ by up to `span`."""
-        betas = [learner.finite_beta or 0 for learner in (self.base, self.meta) if learner]
-        return float(sum(betas)) * span / math.log(2)
+        return float(sum(self._betas)) * span / math.log(2)
 
 
 class Tables(NamedTuple):

@@ -150,8 +150,8 @@ class Term:
 
     @property
     def facts(self) -> Facts:
-        for node in () if "_facts" in vars(self) else walk(self, into=_lacks_facts):
-            if _lacks_facts(node):
+        if "_facts" not in vars(self):
+            for node in filter(_lacks_facts, walk(self, into=_lacks_facts)):
                 vars(node)["_facts"] = _find_facts(node)
         return vars(self)["_facts"]
 
@@ -280,6 +280,12 @@ def term(value: object) -> Term:
             if float(simple) == rounded:
                 return number(simple)
     return _familiar().get(rounded, Term("literal", value=rounded))
+
+
+def as_typed(value: object) -> object:
+    """A float as the decimal or the fraction that a formula takes it for: 1 / 3 is a third."""
+    is_float = isinstance(value, float) and math.isfinite(value)
+    return term(value).value if is_float and term(value).op == "number" else value
 
 
 @cache

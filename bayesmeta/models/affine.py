@@ -67,9 +67,7 @@ def _affine(graph: Graph, name: str, noise: str) -> _Affine | None:
     later = graph.ancestors(others) & set(order[order.index(noise) :])
     if any(graph.sites[n].is_scanned for n in later):  # which could not be drawn ahead of its turn
         return None
-    shapes = [
-        jax.ShapeDtypeStruct(graph.sites[n].shape, graph.sites[n].dtype) for n in (noise, *others)
-    ]
+    shapes = [graph.sites[n].form for n in (noise, *others)]
 
     def value(*given: Array) -> Array:
         return run(graph.model, values=dict(zip((noise, *others), given, strict=True))).values[name]

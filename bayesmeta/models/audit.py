@@ -19,6 +19,8 @@ from bayesmeta.models.density import log_prob, meets
 from bayesmeta.models.flaws import Flaw
 from bayesmeta.models.graph import Graph, Names, Site
 from bayesmeta.models.laws import (
+    BERNOULLI,
+    CATEGORICAL,
     Law,
     core,
     edges,
@@ -30,7 +32,7 @@ from bayesmeta.models.laws import (
     unvalidated,
     unwrapped,
 )
-from bayesmeta.models.program import Values, run
+from bayesmeta.models.program import Values
 
 TOLERATED_RUNS = 4  # so few are within an interval's allowance for rare events
 TOLERATED_REPEATS = 8  # of one value
@@ -38,7 +40,6 @@ MAX_POISSON_RATE = 2e5  # JAX draws in float32: at 1e8 the variance is 1.46 time
 MAX_SHAPE = 1e10  # beyond it a log density is a difference of terms above 2e11
 NEGLIGIBLE_CHANGE = 1e-3  # nats
 
-_TABLES = (dist.BernoulliProbs, dist.BernoulliLogits, dist.CategoricalProbs, dist.CategoricalLogits)
 _SHAPES = ("concentration", "concentration0", "concentration1", "df", "total_count")
 _RESCALE = "rescale the site, or write it on another scale, such as its logarithm"
 
@@ -62,11 +63,11 @@ def audit(graph: Graph, names: Names, survey: Survey) -> dict[str, Flaw]:
     require_drawable(flaws)
 
     def examine(key: Array, values: Values) -> dict[str, Findings]:
-        laws = run(graph.model, values={n: values[n] for n in graph.sampled(values)}).laws
+        laws = graph.replay(values).laws
         return {
             name: _examine(jax.random.fold_in(key, i), graph.sites[name], laws[name], values[name])
             for i, name in enumerate(graph.ordered(names - flaws.keys()))
-            if graph.sites[name].size and not isinstance(core(laws[name]), _TABLES)
+            if graph.sites[name].size and not isinstance(core(laws[name]), BERNOULLI | CATEGORICAL)
         }
 
     surveyed = survey(examine)
@@ -194,9 +195,9 @@ def _is_felt(graph: Graph, names: Names, name: str, survey: Survey) -> bool:
         return True
 
     def change(key: Array, values: Values) -> dict[str, Array]:
-        drawn, floats = {n: values[n] for n in graph.sampled(values)}, jnp.finfo(values[name].dtype)
-        nudged = drawn | {name: values[name] * (1 - 4 * floats.eps) + 4 * floats.tiny}
-        before, after = (run(graph.model, values=v).log_density(children) for v in (drawn, nudged))
+        floats = jnp.finfo(values[name].dtype)
+        nudged = {**values, name: values[name] * (1 - 4 * floats.eps) + 4 * floats.tiny}
+        before, after = (graph.replay(own).log_density(children) for own in (values, nudged))
         return {"felt": ~(abs(after - before) <= NEGLIGIBLE_CHANGE)}
 
     return _frequent(survey(change)) is not None

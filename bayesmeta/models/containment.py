@@ -10,7 +10,6 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-import numpyro.distributions as dist
 from jax import Array
 from numpyro.distributions import constraints
 from numpyro.distributions.constraints import Constraint
@@ -19,6 +18,7 @@ from bayesmeta.core.errors import InputError
 from bayesmeta.models.density import is_possible
 from bayesmeta.models.graph import Factor, Names, Site
 from bayesmeta.models.laws import (
+    CATEGORICAL,
     Law,
     components,
     core,
@@ -75,7 +75,7 @@ def check_containment(p: ModelSampler, q: ModelSampler, names: Names) -> Contain
     """Try values around the edges of each site's supports, however unlikely a draw there is."""
 
     def probe(key: Array, values: Values) -> dict[str, _Probed]:
-        own = run(p.graph.model, values={n: values[n] for n in p.graph.sampled(values)})
+        own = p.graph.replay(values)
         other = run(q.graph.model, key=key, values={name: values[name] for name in names})
         return {
             name: _probe(key, own.laws[name], other.laws[name], values[name], p.graph.sites[name])
@@ -182,14 +182,11 @@ def _integer_points(p: Law, q: Law, value: Array) -> Array:
         return value.sum(axis=-1, keepdims=True) * corners
     if isinstance(support(q), constraints.multinomial):
         return jnp.stack([value, value.at[..., 0].add(1), value.at[..., 0].add(-1)])
-    sizes = [part.probs.shape[-1] for part in (*nested(p), *nested(q)) if _is_table(part)]
+    tables = (part for part in (*nested(p), *nested(q)) if isinstance(part, CATEGORICAL))
+    sizes = [jnp.asarray(table.probs).shape[-1] for table in tables]
     classes = np.arange(max(sizes, default=2)).reshape(-1, *(1,) * value.ndim)
     found = _stacked_edges(p, q, value)
     return jnp.concatenate([found - 1, found, found + 1, classes + jnp.zeros_like(value)])
-
-
-def _is_table(law: Law) -> bool:
-    return isinstance(law, dist.CategoricalProbs | dist.CategoricalLogits)
 
 
 def _points_between_edges(p: Law, q: Law, value: Array) -> tuple[Array, Array]:

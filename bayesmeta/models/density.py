@@ -14,7 +14,9 @@ from numpyro.distributions.constraints import Constraint
 from numpyro.distributions.discrete import HurdleProbs
 
 from bayesmeta.models.laws import (
+    BERNOULLI,
     Law,
+    as_floats,
     bounds,
     components,
     core,
@@ -45,15 +47,15 @@ def log_weights(mixture: Law) -> Array:
     """[..., component]"""
     mixing = mixture.mixing_distribution
     if isinstance(mixing, dist.CategoricalLogits):
-        return nn.log_softmax(_real(mixing.logits))
-    return jnp.log(_real(mixing.probs) / _real(mixing.probs).sum(axis=-1, keepdims=True))
+        return nn.log_softmax(as_floats(mixing.logits))
+    return jnp.log(as_floats(mixing.probs) / as_floats(mixing.probs).sum(axis=-1, keepdims=True))
 
 
 def log_gates(law: Law) -> tuple[Array, Array]:
     """The log chances that the gate gives 0, and that it lets a draw of the base pass."""
     if (logits := vars(law).get("gate_logits")) is not None:
-        return nn.log_sigmoid(_real(logits)), nn.log_sigmoid(-_real(logits))
-    return jnp.log(_real(law.gate)), jnp.log1p(-_real(law.gate))
+        return nn.log_sigmoid(as_floats(logits)), nn.log_sigmoid(-as_floats(logits))
+    return jnp.log(as_floats(law.gate)), jnp.log1p(-as_floats(law.gate))
 
 
 def log_shares(mixture: Law, value: Array, *, flat: bool = False) -> Array:
@@ -129,27 +131,29 @@ def _sum_last(values: Array, axes: int) -> Array:
 
 def _unclamped(law: Law, value: Array) -> Array:
     if isinstance(law, dist.BernoulliProbs | dist.BinomialProbs):
-        k, n, p = _real(value), _real(getattr(law, "total_count", 1)), _real(law.probs)
+        k, n, p = as_floats(value), as_floats(getattr(law, "total_count", 1)), as_floats(law.probs)
         return _log_choose(law, n, k) + xlogy(k, p) + xlog1py(n - k, -p)
     if isinstance(law, dist.BernoulliLogits | dist.BinomialLogits):
-        k, n, x = _real(value), _real(getattr(law, "total_count", 1)), _real(law.logits)
+        k, n, x = as_floats(value), as_floats(getattr(law, "total_count", 1)), as_floats(law.logits)
         heads, tails = _times(k, nn.log_sigmoid(x)), _times(n - k, nn.log_sigmoid(-x))
         return _log_choose(law, n, k) + heads + tails
     if isinstance(law, dist.OrderedLogistic):
-        cuts = _real(law.cutpoints) - _real(law.predictor)[..., None]
+        cuts = as_floats(law.cutpoints) - as_floats(law.predictor)[..., None]
         return _entry(_ordinal_logs(cuts), value)
     if isinstance(law, dist.CategoricalProbs):
-        rows = _real(law.probs)
+        rows = as_floats(law.probs)
         return jnp.log(_entry(rows, value) / rows.sum(axis=-1))
     if isinstance(law, dist.CategoricalLogits):
-        return _entry(nn.log_softmax(_real(law.logits)), value)
+        return _entry(nn.log_softmax(as_floats(law.logits)), value)
     if isinstance(law, dist.MultinomialProbs | dist.MultinomialLogits):
-        k = _real(value)
+        k = as_floats(value)
         if isinstance(law, dist.MultinomialProbs):
-            terms = xlogy(k, _real(law.probs) / _real(law.probs).sum(axis=-1, keepdims=True))
+            terms = xlogy(
+                k, as_floats(law.probs) / as_floats(law.probs).sum(axis=-1, keepdims=True)
+            )
         else:
-            terms = _times(k, nn.log_softmax(_real(law.logits)))
-        return gammaln(_real(law.total_count) + 1) + (terms - gammaln(k + 1)).sum(axis=-1)
+            terms = _times(k, nn.log_softmax(as_floats(law.logits)))
+        return gammaln(as_floats(law.total_count) + 1) + (terms - gammaln(k + 1)).sum(axis=-1)
     return law.log_prob(value)
 
 
@@ -162,16 +166,12 @@ def _ordinal_logs(cuts: Array) -> Array:
     return under + over + widths
 
 
-def _real(x: object) -> Array:
-    return jnp.asarray(x, dtype=float)
-
-
 def _times(count: Array, log: Array) -> Array:
     return count * jnp.where(count == 0, 0, log)
 
 
 def _log_choose(law: Law, n: Array, k: Array) -> Array | float:
-    if isinstance(law, dist.BernoulliProbs | dist.BernoulliLogits):
+    if isinstance(law, BERNOULLI):
         return 0.0
     return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.extend.core import JaxprEqn, Var
+from jax.extend.core import JaxprEqn
 
 from bayesmeta.models.network.elementwise import rule_of
 from bayesmeta.models.network.indexing import places
@@ -23,7 +23,7 @@ from bayesmeta.models.network.primitives import (
     moved,
     windows_read,
 )
-from bayesmeta.models.network.routine import Instruction, Operand, Routine, is_key, type_of
+from bayesmeta.models.network.routine import Instruction, Routine, type_of
 from bayesmeta.models.network.tabulator import Tabulator, is_plain
 
 MAX_ENTRIES = 2**13  # that are followed; a set of them takes up to 1 kB
@@ -77,25 +77,15 @@ def _members(bits: int) -> tuple[int, ...]:
 
 
 def _run(routine: Routine, arguments: Sequence[Content]) -> list[Content]:
-    known = {
-        var: nothing(type_of(var).shape) if is_key(var) else x
-        for var, x in routine.constants.items()
-    }
-    known.update(zip(routine.arguments, arguments, strict=True))
+    def apply(step: Instruction, inputs: list[Any]) -> Sequence[Content]:
+        return _step(step, list(map(_as_content, inputs)))
 
-    def read(operands: Sequence[Operand]) -> list[Content]:
-        found = (known[x] if isinstance(x, Var) else x for x in operands)
-        return [x if _is_kept(x) else nothing(x.shape) for x in found]
-
-    for step in routine.steps:
-        known.update(zip(step.equation.outvars, _step(step, read(step.inputs)), strict=True))
-        for var in step.spent:
-            del known[var]
-    return read(routine.outputs)
+    return list(map(_as_content, routine.run(arguments, apply)))
 
 
-def _is_kept(x: object) -> bool:
-    return isinstance(x, np.ndarray) and x.dtype.kind in "Obiu"
+def _as_content(x: Any) -> Content:
+    """A float or a random key that the program holds reads no entry."""
+    return x if isinstance(x, np.ndarray) and x.dtype.kind in "Obiu" else nothing(x.shape)
 
 
 def _step(step: Instruction, inputs: list[Content]) -> Sequence[Content]:
@@ -171,11 +161,11 @@ def _gather(equation: JaxprEqn, inputs: list[Content], shape: tuple[int, ...]) -
 
 def _scan(step: Instruction, inputs: list[Content]) -> list[Content]:
     params, [body] = step.equation.params, step.bodies
-    fixed, carried = params["num_consts"], params["num_carry"]
-    carry, series = inputs[fixed : fixed + carried], inputs[fixed + carried :]
+    fixed, carry, series = step.scan_operands(inputs)
+    carried = len(carry)
     stacks = [nothing(type_of(var).shape) for var in step.equation.outvars[carried:]]
     for time in range(params["length"])[:: -1 if params["reverse"] else 1]:
-        results = _run(body, [*inputs[:fixed], *carry, *(x[time, ...] for x in series)])
+        results = _run(body, [*fixed, *carry, *(x[time, ...] for x in series)])
         carry = results[:carried]
         for stack, row in zip(stacks, results[carried:], strict=True):
             stack[time : time + 1] = _sets(row)[None]

@@ -17,7 +17,7 @@ from bayesmeta.core.errors import TooLarge
 from bayesmeta.core.figure import Figure, clipped, is_sharp, within
 from bayesmeta.core.limits import Limit
 from bayesmeta.fields.backends.floats import FloatBackend
-from bayesmeta.fields.field import Axes, Axis, Field, in_order, size_of
+from bayesmeta.fields.field import Axes, Axis, Field, in_order, shape_over, size_of
 from bayesmeta.fields.groups import Labelled
 from bayesmeta.models.graph import Names
 from bayesmeta.models.labels import Column, Columns, label_entries
@@ -206,14 +206,14 @@ def _matched(columns: list[Column]) -> tuple[dict[Axis, Kernel], list[Integral]]
         count, states = size_of(q_axes), size_of(q_axes) + size_of(p_axes)
         labels, _ = classes((np.append(q.values, p.values) for p, q in group), [states])
         theirs, size = labels[:count], labels[:count].max() + 1  # q's classes come first
-        ours = labels[count:].reshape([axis.size for axis in p_axes])
+        ours = labels[count:].reshape(shape_over(p_axes))
         if (ours >= size).any():
             absent.append(Integral((Kernel(Tabled(p_axes, np.where(ours < size, 0.0, -np.inf))),)))
         if size == 1:
             continue
         node = q_axes[0]
         if size < count or len(q_axes) > 1 or node in matched:
-            node = Node(int(size), Tabled(q_axes, theirs.reshape([axis.size for axis in q_axes])))
+            node = Node(int(size), Tabled(q_axes, theirs.reshape(shape_over(q_axes))))
         matched[node] = Kernel(Tabled(p_axes, np.where(ours < size, ours, 0)), node)
     return matched, absent
 

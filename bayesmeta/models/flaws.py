@@ -13,6 +13,7 @@ from bayesmeta.core.errors import InputError
 from bayesmeta.models.density import log_prob
 from bayesmeta.models.laws import (
     Law,
+    as_floats,
     components,
     core,
     dimension,
@@ -134,7 +135,7 @@ def _own_checks(law: Law) -> Iterator[tuple[str, Array, Array]]:
     for name, constraint in law.arg_constraints.items():
         if name not in vars(law) or constraints.is_dependent(constraint):
             continue
-        value, what = _real(getattr(law, name)), f"{type(law).__name__} has {name}"
+        value, what = as_floats(getattr(law, name)), f"{type(law).__name__} has {name}"
         if constraint is constraints.simplex:
             total = value.sum(axis=-1)
             yield f"{what} with an entry of {{}}", ~(value >= 0), value
@@ -145,10 +146,6 @@ def _own_checks(law: Law) -> Iterator[tuple[str, Array, Array]]:
             entry = value.min(axis=tuple(range(-constraint.event_dim, 0)))
             yield f"{what} = {{}}, outside its domain {constraint}", ~constraint(value), entry
     if isinstance(law, dist.Uniform | dist.DiscreteUniform):
-        width = _real(law.high) - _real(law.low)
+        width = as_floats(law.high) - as_floats(law.low)
         empty = ~(width >= 0) if isinstance(law, dist.DiscreteUniform) else ~(width > 0)
         yield f"{type(law).__name__} has high − low = {{}}", empty, width
-
-
-def _real(x: object) -> Array:
-    return jnp.asarray(x, dtype=float)

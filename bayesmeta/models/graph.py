@@ -21,7 +21,9 @@ from bayesmeta.core.limits import Limit
 from bayesmeta.models import laws
 from bayesmeta.models.branches import has_branches
 from bayesmeta.models.flaws import Flaw, scored
-from bayesmeta.models.program import Model, Trace, run
+from bayesmeta.models.outcomes import Outcomes
+from bayesmeta.models.program import Model, Trace, Values, run
+from bayesmeta.samplers.jitting import is_traced
 
 Names = frozenset[str]
 RUN_SIZE = Limit(2**20, "numbers")
@@ -63,6 +65,17 @@ class Site:
     def entry_shape(self) -> tuple[int, ...]:
         return self.shape[: len(self.shape) - len(self.event)]
 
+    @property
+    def form(self) -> jax.ShapeDtypeStruct:
+        return jax.ShapeDtypeStruct(self.shape, self.dtype)
+
+    @property
+    def outcomes(self) -> Outcomes | None:
+        """None unless they are finitely many, and known without a run."""
+        if not self.finite or self.extent is None:
+            return None
+        return Outcomes(self.shape, self.event, *map(int, self.extent))
+
 
 class Factor(NamedTuple):
     """∫ p(latent | parents) · p(observed | parents) d latent, a part of a marginal density."""
@@ -85,6 +98,10 @@ class Graph:
 
     def sampled(self, names: Iterable[str]) -> Names:
         return frozenset(name for name in names if self.sites[name].sampled)
+
+    def replay(self, values: Values) -> Trace:
+        """The run that gave these values of all the sites."""
+        return run(self.model, values={name: values[name] for name in self.sampled(values)})
 
     def ancestors(self, names: Iterable[str]) -> Names:
         """The sites themselves, and all that they depend on."""
@@ -231,7 +248,7 @@ def _traits(trace: Trace, name: str) -> dict[str, Any]:
     if law is None:
         return traits | {"discrete": value.dtype.kind in "biu"}
     low, high = laws.extent(law)
-    if not isinstance(low, Tracer) and not isinstance(high, Tracer):
+    if not is_traced(low, high):
         traits["extent"] = float(np.min(low)), float(np.max(high))
     return traits | {
         "sampled": True,

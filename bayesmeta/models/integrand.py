@@ -145,8 +145,7 @@ class Integrand:
         return proposal, sum(ratios, jnp.zeros(()))
 
     def _shapes(self, names: Iterable[str]) -> dict[str, jax.ShapeDtypeStruct]:
-        sites = self.graph.sites
-        return {name: jax.ShapeDtypeStruct(sites[name].shape, sites[name].dtype) for name in names}
+        return {name: self.graph.sites[name].form for name in names}
 
     def _known(self, values: Values) -> dict[str, Array]:
         return {name: values[name] for name in self.known}

@@ -23,6 +23,8 @@ from numpyro.distributions.constraints import Constraint
 from numpyro.distributions.discrete import HurdleProbs, ZeroInflatedProbs
 from numpyro.distributions.transforms import Transform, biject_to
 
+from bayesmeta.samplers.jitting import is_traced
+
 Law = Any  # a NumPyro distribution, whose parameters are attributes of its subclass alone
 
 # NumPyro keeps its stack of handlers, and whether it validates, in globals. So whatever runs a
@@ -30,6 +32,8 @@ Law = Any  # a NumPyro distribution, whose parameters are attributes of its subc
 # function needs it only while it is traced.
 NUMPYRO_LOCK = threading.RLock()
 
+BERNOULLI = dist.BernoulliProbs | dist.BernoulliLogits
+CATEGORICAL = dist.CategoricalProbs | dist.CategoricalLogits
 _WRAPPERS = (dist.ExpandedDistribution, dist.Independent, dist.MaskedDistribution)
 _BOXES = (constraints.greater_than, constraints.less_than, constraints.interval)
 _MONOTONE = (
@@ -216,7 +220,7 @@ def _hull(extents: list[tuple[ArrayLike, ArrayLike]]) -> tuple[ArrayLike, ArrayL
 
 def _library(*arrays: ArrayLike) -> ModuleType:
     """NumPy where it can be used, so that what is known without a run stays known."""
-    return jnp if any(isinstance(array, Tracer) for array in arrays) else np
+    return jnp if is_traced(arrays) else np
 
 
 def edges(law: Law) -> list[ArrayLike]:
@@ -261,3 +265,7 @@ def dimension(law: Law) -> int:
     if unwrapped(support(law)) is constraints.sphere:
         return size - size // law.event_shape[-1]
     return size if (free := free_size(law)) is None else free
+
+
+def as_floats(parameter: object) -> Array:
+    return jnp.asarray(parameter, dtype=float)

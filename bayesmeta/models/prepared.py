@@ -19,7 +19,7 @@ from bayesmeta.models.network.faults import require_unreached
 from bayesmeta.models.network.nodes import Origin, lineage
 from bayesmeta.models.network.reader import Network, not_finite
 from bayesmeta.models.network.snapshot import ProgramSnapshot
-from bayesmeta.models.program import NARROWED, Model, Untraceable, require_no_outer_handler
+from bayesmeta.models.program import Model, Untraceable, narrowing_error, require_no_outer_handler
 from bayesmeta.models.sampler import CHUNK_DRAWS, ModelSampler
 from bayesmeta.models.selection import Selection, select
 from bayesmeta.models.untraced import read_untraced
@@ -225,7 +225,7 @@ def in_float64() -> Iterator[None]:
         # JAX's compiler has no error type of its own for a program whose types do not match.
         if isinstance(error, InputError) or "verifier" not in str(error):
             raise
-        raise InputError(NARROWED[0], cure=NARROWED[1]) from error
+        raise narrowing_error() from error
 
 
 def _sides(network: Network, selections: Mapping[str, Selection]) -> dict[Origin, Hashable]:

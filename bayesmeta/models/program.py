@@ -28,11 +28,6 @@ from bayesmeta.models.laws import NUMPYRO_LOCK, Law, core, support, unvalidated
 Model = Callable[..., Any]
 Values = Mapping[str, Any]
 Faults = Mapping[str, tuple[Array, Array]]  # by message with a gap: if it applies, the number
-NARROWED = (  # a cause and its cure
-    "JAX cannot compile the model in float64, as when it uses a NumPy array that a live traced "
-    "function holds in float32",
-    "give the model its own copy of the array",
-)
 
 
 class Untraceable(InputError):
@@ -75,6 +70,11 @@ class Trace:
         """The named continuous sites, or all of them, mapped to the whole real line."""
         names = self.continuous if names is None else names
         return {n: biject_to(support(self.laws[n])).inv(self.values[n]) for n in names}
+
+    @property
+    def drawn(self) -> dict[str, Array]:
+        """The values of the sampled sites."""
+        return {name: self.values[name] for name in self.laws}
 
     @property
     def continuous(self) -> list[str]:
@@ -199,6 +199,14 @@ def require_sound(faults: Faults) -> None:
     for message, (applies, numbers) in faults.items():
         if np.any(applies):
             raise fault_error(message, np.ravel(numbers)[np.argmax(applies)])
+
+
+def narrowing_error() -> InputError:
+    return InputError(
+        "JAX cannot compile the model in float64, as when it uses a NumPy array that a live traced "
+        "function holds in float32",
+        cure="give the model its own copy of the array",
+    )
 
 
 def fault_error(message: str, number: SupportsFloat) -> InputError:

@@ -62,9 +62,9 @@ def rare_states(graph: Graph, names: Names, mass: float) -> States | None:
     space: dict[str, Outcomes] = {}
     for name in graph.ordered(names):
         site = graph.sites[name]
-        is_listed = site.finite and site.size and not (site.flaw or site.is_scanned)
-        if is_listed and site.extent and graph.scope(name) - {name} <= space.keys():
-            wider = space | {name: Outcomes(site.shape, site.event, *map(int, site.extent))}
+        is_listed = site.size and not (site.flaw or site.is_scanned)
+        if is_listed and site.outcomes and graph.scope(name) - {name} <= space.keys():
+            wider = space | {name: site.outcomes}
             if count_states(wider) <= min(MAX_STATES, MAX_STATE_CELLS // graph.size):
                 space = wider
     if sum(graph.sites[name].size for name in space) < 2:
@@ -112,7 +112,7 @@ class RareChoices:
         return compiled(jax.vmap(self._force))
 
     def _laws(self, values: Values) -> dict[str, Law]:
-        trace = run(self.graph.model, values={n: values[n] for n in self.graph.sampled(values)})
+        trace = self.graph.replay(values)
         return {name: core(trace.laws[name]) for name in self.names}
 
     def _force(self, key: Array) -> Forced:

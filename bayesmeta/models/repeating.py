@@ -15,6 +15,7 @@ from jax.tree_util import KeyPath
 from bayesmeta.models.laws import ENTRY_PARAMETERS, Law, core
 from bayesmeta.models.program import Model, Trace, Values, run
 from bayesmeta.samplers.chain import PyTree
+from bayesmeta.samplers.jitting import is_traced
 
 # It calls a function on its arguments, unseen by NumPyro's handlers and in a precision that suits.
 Apart = Callable[..., Any]
@@ -79,12 +80,8 @@ def _law_of(trace: Trace, site: str) -> Law:
     return law.expand_by(extra) if extra else law
 
 
-def _is_fixed(law: Law) -> bool:
-    return not any(isinstance(leaf, Tracer) for leaf in jax.tree.leaves(law))
-
-
 def _can_stack(law: Law) -> bool:
-    return _is_fixed(law) or type(core(law)) in ENTRY_PARAMETERS
+    return not is_traced(law) or type(core(law)) in ENTRY_PARAMETERS
 
 
 def _stacked(
@@ -97,7 +94,7 @@ def _stacked(
 
     def varying(trace: Trace) -> dict[str, Array]:
         law, inner = _law_of(trace, site), core(trace.laws[site])
-        if _is_fixed(law):
+        if not is_traced(law):
             builders.append(lambda parameters: law.expand(shape + law.batch_shape))
             return {}
         entries = law.shape()[: len(law.shape()) - inner.event_dim]

@@ -17,9 +17,9 @@ from bayesmeta.models.bounds import Bounds, Estimator, Side, Sum, Summands
 from bayesmeta.models.flaws import Flaw
 from bayesmeta.models.graph import Graph, Names
 from bayesmeta.models.outcomes import Outcomes
-from bayesmeta.models.program import Faults, Values, require_sound, run
+from bayesmeta.models.program import Values, require_sound, run
 from bayesmeta.models.rare import RareChoices, has_choices, rare_states
-from bayesmeta.samplers.chunks import in_chunks, join, take
+from bayesmeta.samplers.chunks import even_chunks, in_chunks, join, take
 from bayesmeta.samplers.compiling import compiled
 from bayesmeta.samplers.jitting import QUICK, ROUGH
 
@@ -55,7 +55,7 @@ class ModelSampler:
     @property
     def chunk(self) -> int:
         most = min(CHUNK_DRAWS, max(CHUNK_CELLS // self.graph.size, 1))
-        return -(-self.count // -(-self.count // most))
+        return even_chunks(self.count, most)[1]
 
     def copies(self, most: int) -> int:
         """How many further runs of the model each draw can afford."""
@@ -63,12 +63,8 @@ class ModelSampler:
 
     def outcomes(self, names: Iterable[str]) -> dict[str, Outcomes]:
         """Of those sites whose outcomes can be listed and scored."""
-        sites = {name: self.graph.sites[name] for name in names if name not in self.flaws}
-        return {
-            name: Outcomes(site.shape, site.event, *map(int, site.extent))
-            for name, site in sites.items()
-            if site.finite and site.extent is not None
-        }
+        found = {name: self.graph.sites[name].outcomes for name in names if name not in self.flaws}
+        return {name: outcomes for name, outcomes in found.items() if outcomes}
 
     def map(self, function: Callable[[Array, Values], Tree], key: Array, count: int) -> Tree:
         """`function(keys, values)`, over chunks of fresh draws, joined as NumPy arrays."""
@@ -88,13 +84,8 @@ class ModelSampler:
 
     def check_rare_runs(self) -> None:
         """Refuse bad parameters after a rare choice too, such as a scale that is then 0."""
-
-        def faults(key: Array, values: Values) -> Faults:
-            drawn = {name: values[name] for name in self.graph.sampled(values)}
-            return run(self.graph.model, values=drawn).faults()
-
         if self._rare is not None:
-            require_sound(self.explore(faults))
+            require_sound(self.explore(lambda key, values: self.graph.replay(values).faults()))
 
     def pilot(self, estimator: Estimator, repeat: int = 0) -> Mapping[Side, np.ndarray]:
         """The estimator on the pilot draws, which are the same each time but for its own noise."""

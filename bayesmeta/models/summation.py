@@ -24,7 +24,7 @@ from bayesmeta.estimators.variational import possible
 from bayesmeta.fields.backends.floats import FloatBackend
 from bayesmeta.fields.elimination import eliminate
 from bayesmeta.fields.evaluator import Evaluator
-from bayesmeta.fields.field import Axis, Field, in_order
+from bayesmeta.fields.field import Axis, Field, in_order, shape_over
 from bayesmeta.models.integrand import Integrand
 from bayesmeta.models.network.nodes import linked
 from bayesmeta.models.outcomes import Outcomes, count_states
@@ -113,7 +113,7 @@ class Summation:
             order = (1 + sorted(own).index(colour) for colour in own)
             table = tables[(slice(None), *at, index)].transpose(0, *order)
             kept = in_order([rows, *(axes[entry] for entry in scope)])
-            return Field(kept, lambda backend: table.reshape([axis.size for axis in kept]))
+            return Field(kept, lambda backend: table.reshape(shape_over(kept)))
 
         return eliminate([weights(*pair) for pair in enumerate(pattern.scopes)], axes)
 

@@ -9,7 +9,7 @@ from jax import Array
 
 from bayesmeta.core.errors import InputError, TooLarge
 from bayesmeta.core.limits import Limit
-from bayesmeta.fields.field import in_order
+from bayesmeta.fields.field import in_order, shape_over
 from bayesmeta.models.density import log_prob
 from bayesmeta.models.flaws import MASS_TOLERANCE, find_flaw
 from bayesmeta.models.laws import core, extent, is_finite
@@ -37,7 +37,7 @@ def read_untraced(model: Model, cause: Untraceable) -> Network:
         raise InputError(f"the probabilities of the model's states sum to {total:.7g}, not 1")
     node = Node(len(runs))
     axes = in_order([node])
-    shape = [axis.size for axis in axes]
+    shape = shape_over(axes)
     node.rule = Tabled(axes, np.reshape(masses - np.log(total), shape))
 
     def tables(name: str) -> np.ndarray | InputError:

@@ -48,7 +48,8 @@ def derive(
 ) -> list[Derivation]:
     """One, or two for an identity that needs both. Undefined if it means nothing at that size."""
     has_pairs = any(x.op == "variable" and x.value.name == "pairs" for x in walk(relation))
-    graphs = [TermGraph(declarations, sizes, paired) for paired in (True, False)[not has_pairs :]]
+    pairings = (True, False) if has_pairs else (False,)
+    graphs = [TermGraph(declarations, sizes, paired) for paired in pairings]
 
     def one_way(sign: int) -> Derivation:
         failures = []
@@ -83,9 +84,11 @@ def _summands(graph: NodeGraph, difference: EntropySum) -> tuple[ProofTerm, ...]
     if not is_proof(graph.network, goal, lines):
         raise Unprovable("the sum that the solver proposed does not hold in fractions")
     lines.sort(key=lambda line: (line.vanishes, len(line.x | line.y | line.given), min(line.x)))
-    constant = ProofTerm(slack, Spelling("1", "1"), False, _sentence("a constant"))
     speller = _Speller(graph)
-    return (*(_summand(speller, line) for line in lines), *[constant] * (slack > 0))
+    summands = [_summand(speller, line) for line in lines]
+    if slack > 0:
+        summands.append(ProofTerm(slack, Spelling("1", "1"), False, _sentence("a constant")))
+    return tuple(summands)
 
 
 def _summand(speller: _Speller, line: Line) -> ProofTerm:
@@ -106,7 +109,8 @@ def _reason(speller: _Speller, line: Line) -> Spelling:
             if line.given
             else _sentence(x, " is constant")
         )
-    return _sentence(x, " and ", y, " are independent", *[" given ", given] * bool(line.given))
+    condition = [" given ", given] if line.given else []
+    return _sentence(x, " and ", y, " are independent", *condition)
 
 
 def _sentence(*parts: str | Spelling) -> Spelling:

@@ -8,10 +8,11 @@ import textwrap
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from fractions import Fraction
 
+from bayesmeta.formula.interpreting import SIGNS, identify
 from bayesmeta.formula.readings.printed import plain
 from bayesmeta.formula.tree import Term
 from bayesmeta.proofs.checker import Group
-from bayesmeta.proofs.variables import Indices, TermGraph, Unprovable, identify
+from bayesmeta.proofs.variables import Indices, TermGraph, Unprovable
 
 ONE: Group = frozenset()  # no variables have no entropy, so their place is free for a constant
 EntropySum = Mapping[Group, Fraction]
@@ -75,8 +76,7 @@ class Expander:
 
     def _parts(self, term: Term, indices: Indices) -> list[tuple[Fraction | int, Term]]:
         """The terms whose means add up to its own, with their weights."""
-        signs = {"add": (1, 1), "subtract": (1, -1), "negative": (-1,)}
-        signs |= {"expect": (1,), "not_negative": (1,)}
+        signs = SIGNS | {"expect": (1,), "not_negative": (1,)}
         if term.op in signs:
             return list(zip(signs[term.op], term.args, strict=False))
         if term.op in ("multiply", "divide"):

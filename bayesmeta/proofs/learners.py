@@ -6,10 +6,11 @@ from collections.abc import Callable, Hashable, Sequence
 from fractions import Fraction
 from functools import cached_property
 
+from bayesmeta.formula.interpreting import entry_at
 from bayesmeta.formula.learner_names import CONSTANTS, EVERY_NAME, META, LearnerNames
 from bayesmeta.formula.operators import NOTHING
 from bayesmeta.formula.sorts import named
-from bayesmeta.formula.tree import Term, Undefined
+from bayesmeta.formula.tree import Term
 from bayesmeta.proofs.graph import NodeGraph, Outcome, Vertex
 
 Row = tuple[Outcome, ...]
@@ -144,9 +145,7 @@ class MetaGraph(LearnerGraph):
         return self.task(self._graph.drawn(("tau", role, i)), f"{prefix}[%s].", tag)
 
     def training(self, i: int) -> LearnerGraph:
-        if not -self.m <= i < self.m:
-            raise Undefined(f"there is no task {i}")
-        return self._task_at("S", i % self.m)
+        return self._task_at("S", entry_at(i, self.m))
 
     def _sample(self, role: Hashable, j: int) -> Outcome:
         dataset = self._task_at(role, j).S

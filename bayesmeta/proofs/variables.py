@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Self
 
 from bayesmeta.formula.declarations import Declarations, declared_term
+from bayesmeta.formula.interpreting import entry_at, identify, require_count, slice_end
 from bayesmeta.formula.learner_names import ONE_TASK, LearnerNames
 from bayesmeta.formula.operators import NOTHING
 from bayesmeta.formula.readings.printed import plain
@@ -41,10 +42,6 @@ class Unprovable(Exception):
 
     def within(self, place: str) -> Self:
         return type(self)(f"{place}, {self}")
-
-
-def identify(term: Term, indices: Indices) -> Hashable:
-    return term.facts.key, tuple(indices.get(name) for name in sorted(term.facts.free))
 
 
 class TermGraph:
@@ -92,9 +89,9 @@ class TermGraph:
             raise Unprovable(
                 f"the count {plain(loop.args[1])} is not a small number, given n and m"
             )
-        if count.denominator > 1 or count < (loop.value != "total"):
-            raise Undefined(f"it takes the {loop.value} of {count} terms")
-        return [{**indices, name: position} for position in range(int(count))]
+        if count.denominator > 1:
+            raise Undefined("a count is not a whole number")
+        return [{**indices, name: k} for k in range(require_count(loop, int(count)))]
 
     def mention(self, term: Term, indices: Indices) -> Outcome:
         """A variable or a list of them, whose names a proof may then use."""
@@ -177,9 +174,7 @@ def _of_row(term: Term, row: Outcome, *others: Outcome) -> Outcome | None:
     wholes = [int(x) for x in places if isinstance(x, Fraction) and x.denominator == 1]
     if len(wholes) < len(places):
         return None
-    if not all(-len(row) <= place < len(row) + (term.op == "span") for place in wholes):
-        raise Undefined("an index is past the end")
     if term.op == "span":
-        return row[slice(*wholes)]
-    place = wholes[0] % len(row)
+        return row[slice(*(slice_end(end, len(row)) for end in wholes))]
+    place = entry_at(wholes[0], len(row))
     return row[place] if term.op == "entry" else (*row[:place], *others[1:], *row[place + 1 :])

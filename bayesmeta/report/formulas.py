@@ -12,11 +12,13 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.path import Path
 from matplotlib.textpath import TextToPath
 
+from bayesmeta.formula.tex import resize_brackets
 from bayesmeta.report import charts
 
 EM = TextToPath.FONT_SCALE  # units of an outline
 PIXELS = 18.5 / EM  # of a unit, on the page
 MARGIN = 4  # units
+_TALL = re.compile(r"\\(d?frac|sum|sqrt|min_|max_)")
 _COMMANDS = {Path.MOVETO: "M", Path.LINETO: "L", Path.CURVE3: "Q", Path.CURVE4: "C"}
 
 
@@ -46,20 +48,14 @@ def _outline(path: Path) -> str:
 def _for_matplotlib(latex: str) -> str:
     """Matplotlib shrinks a \\left bracket to short contents, until E[|x|] looks like a norm. So a
     pair grows only around something tall."""
-    pieces, opened = re.split(r"(\\left|\\right)(?![a-z])", latex), []
-    for place, piece in enumerate(pieces):
-        if piece == r"\left":
-            opened.append(place)
-        elif piece == r"\right":
-            first = opened.pop()
-            if not re.search(r"\\(d?frac|sum|sqrt|min_|max_)", "".join(pieces[first:place])):
-                pieces[first] = pieces[place] = ""
-    return "".join(pieces).replace(r"\setminus", r"\backslash")  # its own is a speck
+    plain = resize_brackets(latex, lambda inside: not _TALL.search(inside), "", "")
+    return plain.replace(r"\setminus", r"\backslash")  # its own is a speck
 
 
 @lru_cache(maxsize=4096)
-def _draw(latex: str) -> Drawing | None:
+def _draw(latex: str, display: bool) -> Drawing | None:
     """None if the formula is nested too deeply for Matplotlib's parser."""
+    latex = latex.replace(r"\frac", r"\dfrac") if display else latex
     font = FontProperties(math_fontfamily="cm")
     try:
         with charts.styled({}):  # for its lock: the parser is shared
@@ -93,7 +89,7 @@ class Typesetter:
 
     def formula(self, latex: str, plain: str, display: bool = False) -> Markup:
         """An element that needs the page's `definitions`. `plain` is what a screen reader says."""
-        if (drawing := _draw(_displayed(latex) if display else latex)) is None:
+        if (drawing := _draw(latex, display)) is None:
             return Markup("<code>{}</code>").format(plain)
         start = Markup('<svg class="formula" role="img" aria-label="{}" ').format(plain)
         return start + Markup(f"{_size(drawing)}>{self._uses(drawing)}</svg>")
@@ -119,7 +115,7 @@ class Typesetter:
 
 def image(latex: str, plain: str, display: bool = False) -> Markup:
     """An element that stands alone. A notebook that is not trusted keeps an <img>, and no <svg>."""
-    if (drawing := _draw(_displayed(latex) if display else latex)) is None:
+    if (drawing := _draw(latex, display)) is None:
         return Markup("<code>{}</code>").format(plain)
     alone = Typesetter()
     uses = alone._uses(drawing)
@@ -130,10 +126,6 @@ def image(latex: str, plain: str, display: bool = False) -> Markup:
     # It is drawn in black, so a dark theme needs the white behind it.
     style = "background: #fff; border-radius: 3px; margin: 0; max-width: none; padding: 2px 4px"
     return Markup('<img src="{}" alt="{}" style="{}">').format(address, plain, style)
-
-
-def _displayed(latex: str) -> str:
-    return latex.replace(r"\frac", r"\dfrac")
 
 
 def _size(drawing: Drawing) -> str:

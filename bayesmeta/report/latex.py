@@ -13,6 +13,7 @@ from bayesmeta.core.figure import Figure
 from bayesmeta.core.numbers import written
 from bayesmeta.core.problem import Problem, given
 from bayesmeta.core.version import VERSION
+from bayesmeta.formula.tex import greek_name, resize_brackets
 from bayesmeta.kinds.kind import kind_of
 from bayesmeta.report import wording
 from bayesmeta.report.glossary import values_of
@@ -24,10 +25,7 @@ _ESCAPES = {c: rf"\char{ord(c)}{{}}" for c in '\\{}$&#^_%~"<>|'} | {"-": "-{}"}
 _SIGNS = {"≤": r"\leq", "≥": r"\geq", "≠": r"\neq", "≈": r"\approx", "∞": r"\infty", "∈": r"\in"}
 _SIGNS |= {"−": "-", "·": r"\cdot", "×": r"\times", "→": r"\to", "√": r"\surd", "‖": r"\|"}
 _SIGNS |= {"²": "{}^2", "ℓ": r"\ell", "±": r"\pm", "…": r"\ldots", "<": "<", ">": ">", "|": "|"}
-_SIGNS |= {
-    letter: "\\" + unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
-    for letter in "αβγδεζηθικλμνξπρστυφχψω"
-}
+_SIGNS |= {letter: "\\" + greek_name(letter) for letter in "αβγδεζηθικλμνξπρστυφχψω"}
 _SIGNS |= {"Γ": r"\Gamma", "Δ": r"\Delta", "Θ": r"\Theta", "Σ": r"\Sigma", "Ω": r"\Omega"}
 _SIGNS |= {"Λ": r"\Lambda", "∇": r"\nabla", "⊗": r"\otimes", "′": "{}'", "ⁿ": "{}^n"}
 _MARKS = {c: "\\" + c for c in "$&#%_"} | {"–": "--{}", "—": "---{}", "’": "'", "‘": "`"}
@@ -133,15 +131,8 @@ def _wide_row(formula: str) -> str:
 def _breakable(formula: str) -> str:
     """TeX breaks no line between \\left and \\right, so a long pair gets a fixed size instead.
     A line may also end between two factors, or before a range."""
-    pieces, opened = re.split(r"(\\left|\\right)(?![a-z])", formula), []
-    for place, piece in enumerate(pieces):
-        if piece == r"\left":
-            opened.append(place)
-        elif piece == r"\right":
-            first = opened.pop()
-            if _is_long("".join(pieces[first:place]), SHORT_TERM):
-                pieces[first], pieces[place] = r"\Bigl", r"\Bigr"
-    return re.sub(r"\\quad|(?<=[)\]])\\,", r"\g<0>\\allowbreak ", "".join(pieces))
+    sized = resize_brackets(formula, lambda x: _is_long(x, SHORT_TERM), r"\Bigl", r"\Bigr")
+    return re.sub(r"\\quad|(?<=[)\]])\\,", r"\g<0>\\allowbreak ", sized)
 
 
 def _is_long(formula: str, limit: int) -> bool:
@@ -220,9 +211,9 @@ def _number(value: float | Decimal) -> str:
 
 
 def _figure(figure: Figure) -> str:
-    if figure.confidence is None:
+    if wording.is_plain(figure):
         return _number(figure.value)
-    return f"[{_number(figure.low)}, {_number(figure.high)}]"
+    return "[{}, {}]".format(*map(_number, wording.ends(figure, 6)))
 
 
 def _sides(check: Check) -> str:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 
 from bayesmeta.checking.conclusions import Verification
@@ -16,13 +16,17 @@ def number(value: float | None, digits: int = 6) -> str:
     return "" if value is None or math.isnan(value) else f"{value:.{digits}g}"
 
 
-def interval(figure: Figure, digits: int = 4) -> str:
-    """Rounded outwards, to as many more digits as it takes to show its width."""
+def ends(figure: Figure, digits: int) -> list[Decimal]:
+    """Rounded outwards, to as many more digits as it takes to show the width between them."""
     digits = max(digits, digits_of_width(figure))
-    ends = (figure.low, ROUND_FLOOR), (figure.high, ROUND_CEILING)
+    ways = (figure.low, ROUND_FLOOR), (figure.high, ROUND_CEILING)
     # The last digits of a float are not worth a step outwards.
-    low, high = (Context(digits, way).create_decimal(f"{end:.15g}") for end, way in ends)
-    return f"[{number(float(low), digits)}, {number(float(high), digits)}]"
+    return [Context(digits, way).create_decimal(f"{end:.15g}") for end, way in ways]
+
+
+def interval(figure: Figure, digits: int = 4) -> str:
+    digits = max(digits, digits_of_width(figure))
+    return "[{}, {}]".format(*(number(float(end), digits) for end in ends(figure, digits)))
 
 
 def digits_of_width(figure: Figure) -> int:
@@ -30,11 +34,16 @@ def digits_of_width(figure: Figure) -> int:
     return min(2 + math.floor(math.log10(size / width)), 15) if 0 < width < math.inf else 0
 
 
+def is_plain(figure: Figure) -> bool:
+    """Whether its value may stand alone."""
+    return is_sharp(figure, 1e-4)  # the root of a rounding allowance is 1e-6
+
+
 def amount(figure: Figure | None, digits: int = 6) -> str:
     """A value; a sampled or a blurred one never goes without its interval."""
     if figure is None:
         return ""
-    if is_sharp(figure, 1e-4):  # the root of a rounding allowance is 1e-6
+    if is_plain(figure):
         return number(figure.value, digits)
     digits = max(digits - 2, 4, digits_of_width(figure))
     return f"{number(figure.value, digits)} {interval(figure, digits)}"

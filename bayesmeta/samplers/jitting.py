@@ -15,6 +15,7 @@ Jitted = Callable[..., Any]  # it takes NumPy arrays wherever the function names
 # Against XLA's default, ROUGH compiles in a quarter of the time, for code four times as slow, and
 # QUICK in half the time, for code nearly as fast.
 ROUGH, QUICK = 0, 1
+STATIC = {"static": True}  # the metadata of a field that a compilation depends on
 
 
 @functools.cache
@@ -34,6 +35,11 @@ def compiler_options(level: int) -> dict[str, Any] | None:
     return options
 
 
+def is_traced(*trees: object) -> bool:
+    """Whether any number in them is known only when a program runs."""
+    return any(isinstance(leaf, Tracer) for leaf in jax.tree.leaves(trees))
+
+
 def jit(level: int, static: tuple[str, ...] = ()) -> Callable[[Callable], Jitted]:
     """`jax.jit` at that level. Called on traced values, the function joins its caller's program."""
 
@@ -45,8 +51,7 @@ def jit(level: int, static: tuple[str, ...] = ()) -> Callable[[Callable], Jitted
 
         @functools.wraps(function)
         def call(*arguments: object, **named: object) -> object:
-            is_traced = any(isinstance(x, Tracer) for x in jax.tree.leaves((arguments, named)))
-            return (function if is_traced else jitted())(*arguments, **named)
+            return (function if is_traced(arguments, named) else jitted())(*arguments, **named)
 
         return call
 

@@ -52,7 +52,7 @@ class LearnerCost:
     def work(self) -> int:
         learner = self.learner
         if learner.finite:
-            return math.prod(learner.prior.layout.choices or ()) * self.evaluation // 4
+            return math.prod(learner.choices or ()) * self.evaluation // 4
         rungs = min(32 * learner.size + 32, int(MAX_RUNGS * self.effort))
         return self.evaluation * (2 * learner.steps if learner.steps else EVALUATIONS * rungs)
 
@@ -60,7 +60,7 @@ class LearnerCost:
     def cells(self) -> int:
         learner = self.learner
         if learner.finite:
-            return math.prod(learner.prior.layout.choices or ()) * self.held
+            return math.prod(learner.choices or ()) * self.held
         return self.held + learner.size * self._history
 
     @property
@@ -78,8 +78,8 @@ class LearnerCost:
     @property
     def group(self) -> int:
         """Diagnostics take a group, so costly chains get a smaller one."""
-        chains = not (self.learner.finite or self.learner.steps)
-        most = min(USUAL_CELLS // self.cells, MAX_GROUP * self.effort if chains else MAX_GROUP)
+        share = self.effort if self.learner.has_chains else 1
+        most = min(USUAL_CELLS // self.cells, MAX_GROUP * share)
         return _power_of_two(max(most, CHAINS))
 
     @property
@@ -149,7 +149,7 @@ def meta_level(
     elif chains:
         work, held = draws * EVALUATIONS * base.evaluation // 2, draws * base.held
     else:
-        draws = math.prod(base.learner.prior.layout.choices or [draws])
+        draws = math.prod(base.learner.choices or [draws])
         fitting = ADAPTATIONS * base.held // (2 * (meta.steps or 100))
         work, held = draws * (10 + 3 * base.learner.size + fitting), draws * base.held
     return LearnerCost(meta, 100 + 10 * meta.size + setting.batch * work, setting.n * held)
@@ -170,17 +170,19 @@ def count_draws(setting: Setting, asked: int | None, *, chains: bool = False) ->
         limit.require(level.cells, f"one run of the {name} learner holds", cure=cure)
     is_read = not (unreadable(setting.base) or unreadable(setting.meta))
     kept = setting.n * (setting.base.size + SUMMARY) if is_read else SUMMARY
-    if any(isinstance(level, FunctionCost) for level in levels.values()):
-        return _afforded(asked, work, kept, 3 * USUAL_WORK, FUNCTION_WORK)
-    return _afforded(asked, work, kept)
+    usual_work = 3 * USUAL_WORK if setting.has_function else USUAL_WORK
+    return _afforded(asked, work, kept, usual_work, work_limit(setting))
+
+
+def work_limit(setting: Setting) -> Limit:
+    return FUNCTION_WORK if setting.has_function else SIMULATION_WORK
 
 
 def unreadable(learner: AnyLearner | None) -> str | None:
     """Why the estimators of informations cannot read a learner's outputs, if they cannot."""
     if learner is None:
         return None
-    is_unscored = isinstance(learner, FunctionLearner) and learner.form.no_density
-    limit, what = (UNSCORED, " and no density") if is_unscored else (COORDINATES, "")
+    limit, what = (UNSCORED, " and no density") if learner.no_density else (COORDINATES, "")
     if limit.admits(learner.size):
         return None
     return f"has {learner.size:,} numbers{what}; the estimators then read {limit.most:,} at most"

@@ -54,8 +54,8 @@ class DrawnTask(NamedTuple):
 
 def _draw_task(key: Array, environment: Partial) -> DrawnTask:
     task = run(environment, key=key)
-    sites, summary = {name: task.values[name] for name in task.laws}, flat(task.output)
-    return DrawnTask(task.output, sites, summary[:MAX_SUMMARY], _normal_scores(task), task.faults())
+    summary = flat(task.output)[:MAX_SUMMARY]
+    return DrawnTask(task.output, task.drawn, summary, _normal_scores(task), task.faults())
 
 
 class _NumberedKeys(Messenger):

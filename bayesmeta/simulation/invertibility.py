@@ -45,11 +45,7 @@ class _Flow(NamedTuple):
 
 
 def read_dependence(program: Partial) -> Dependence:
-    def site_values() -> dict[str, Array]:
-        trace = run(program)
-        return {name: trace.values[name] for name in trace.laws}
-
-    forms = jax.eval_shape(site_values)
+    forms = jax.eval_shape(lambda: run(program).drawn)
     traced = jax.make_jaxpr(lambda values: run(program, values=values).output)(forms)
     inputs = [
         _Flow(frozenset([name]), {(name, frozenset())}, _digest(name)) for name in sorted(forms)

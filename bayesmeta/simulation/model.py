@@ -17,6 +17,7 @@ from bayesmeta.models.laws import NUMPYRO_LOCK
 from bayesmeta.models.repeating import repeat
 from bayesmeta.samplers.chain import PyTree
 from bayesmeta.samplers.chunks import Tree
+from bayesmeta.samplers.jitting import is_traced
 from bayesmeta.samplers.precision import precision
 from bayesmeta.simulation import cost
 from bayesmeta.simulation.environments import Environments
@@ -37,7 +38,6 @@ def model(setting: Setting) -> Callable[[], None]:
     training, n, m = Training(Environments(setting, seed=0), cost.MIN_DRAWS), setting.n, setting.m
     base = _LearnerProgram(setting.base, lambda: training.base)
     meta = setting.meta and _LearnerProgram(training.meta_learner, lambda: training.meta)
-    is_wide = not isinstance(setting.base, FunctionLearner) or setting.base.wide
 
     def program() -> None:
         with NUMPYRO_LOCK:
@@ -45,7 +45,7 @@ def model(setting: Setting) -> Callable[[], None]:
 
     def record() -> None:
         seed = numpyro.sample("seed", dist.DiscreteUniform(0, 2**30).expand([2]).to_event())
-        apart = partial(_apart, is_wide and not isinstance(seed, Tracer))
+        apart = partial(_apart, setting.base.wide and not is_traced(seed))
         first, second = jnp.asarray(seed)
         keys = jax.random.split(jax.random.fold_in(jax.random.key(first), second), n + 1)
         train, sample = jax.tree.map(_on_device, (setting.train, setting.sample))
@@ -66,15 +66,12 @@ class _LearnerProgram:
     """A learner in two parts. `start` does all that has no law, and `finish` is a program."""
 
     def __init__(self, learner: AnyLearner, trainer: Callable[[], Trainer]) -> None:
-        has_chains = isinstance(learner, Learner) and not (learner.finite or learner.steps)
-        self._learner, self._chains = learner, trainer() if has_chains else None
+        self._learner, self._chains = learner, trainer() if learner.has_chains else None
         self._compiled = jax.jit(self._start)
 
     def start(self, key: Array, context: PyTree, data: PyTree) -> PyTree:
         """A key that is not read is not passed, so that no question sees it as a parent."""
-        learner = self._learner
-        reads_key = learner.form.reads_key if isinstance(learner, FunctionLearner) else True
-        return self._compiled(key if reads_key else jax.random.key(0), context, data)
+        return self._compiled(key if self._learner.reads_key else jax.random.key(0), context, data)
 
     def _start(self, key: Array, context: PyTree, data: PyTree) -> PyTree:
         learner = _recast(self._learner)
@@ -110,19 +107,15 @@ def _last_step(key: Array, learner: Learner, context: PyTree, data: PyTree) -> P
 def _apart(widen: bool, function: Callable[..., Tree], *arguments: PyTree) -> Tree:
     """Call it where no handler sees its sites. Programs that were traced in float64 are so again,
     but inside a caller's `jit` the precision must stay the caller's."""
-    widen &= not any(isinstance(x, Tracer) for x in jax.tree.leaves(arguments))
+    widen &= not is_traced(arguments)
     with precision() if widen else nullcontext(), numpyro.handlers.block():
-        found = function(*(jax.tree.map(_widened, arguments) if widen else arguments))
+        found = function(*(widened(jax.tree.map(jnp.asarray, arguments)) if widen else arguments))
     return _recast(found) if widen else found
 
 
 def _on_device(leaf: Array) -> Array:
     """A Partial's arrays may be indexed by a site."""
     return _recast(leaf) if isinstance(leaf, np.ndarray) else leaf
-
-
-def _widened(leaf: Array) -> Array:
-    return widened(jnp.asarray(leaf))
 
 
 def _recast(tree: Tree) -> Tree:

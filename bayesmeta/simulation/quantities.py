@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesmeta.core.arrays import Floats
 from bayesmeta.core.diagnostics import Diagnostics
-from bayesmeta.core.figure import Figure, sampled
+from bayesmeta.core.figure import Figure, certain, sampled
 from bayesmeta.core.lazy import lazy
 from bayesmeta.core.sampling import Sampling
 from bayesmeta.estimators import confidence
@@ -19,8 +19,7 @@ from bayesmeta.samplers.precision import precision
 from bayesmeta.simulation import cost, shift
 from bayesmeta.simulation.environments import FIXED_HYPOTHESES, Environments
 from bayesmeta.simulation.informations import Ends, Informations, Summands
-from bayesmeta.simulation.learners.functions import FunctionLearner
-from bayesmeta.simulation.setting import AnyLearner, Learner, Setting
+from bayesmeta.simulation.setting import AnyLearner, Setting
 from bayesmeta.simulation.task_divergence import task_divergence
 from bayesmeta.simulation.training import Training
 
@@ -117,8 +116,7 @@ class Simulation:
         (lower, upper), meta = self._informations.task, self.setting.meta
         is_limited = self._meta_limit < math.inf
         lower = _mapped(lower, 1, -self._meta_limit / self.setting.n) if is_limited else {}
-        # A function may mind the order of the tasks.
-        if self.setting.n > 1 and isinstance(meta, Learner) and not _blind(meta):
+        if self.setting.n > 1 and meta and not (meta.minds_order or meta.is_blind):
             lower["contrast among tasks"] = self._informations.among_tasks
         return self._between(Ends(lower, upper), share=1 - META_SHARE)
 
@@ -167,8 +165,8 @@ class Simulation:
     def _why_open(self, *, base: bool) -> str:
         """Why an end of an information has no bound."""
         for key, learner in self._learners(base=base).items():
-            if isinstance(learner, FunctionLearner) and learner.form.no_density:
-                return f"{key} has no density to bound this end with: {learner.form.no_density}"
+            if learner.no_density:
+                return f"{key} has no density to bound this end with: {learner.no_density}"
         return "this end needs an upper limit of mi_meta, which has none"
 
     def _unbounded(self, reason: str) -> Figure:
@@ -177,8 +175,7 @@ class Simulation:
     def _certain(self, value: float) -> Figure:
         """A figure that follows from the form of the problem. Its programs are still tried."""
         _ = self._environments.prior_draws
-        draws = {"value": np.array([value])}
-        return sampled(value, value, value, confidence=self.sampling.confidence, draws=draws)
+        return certain(value, self.sampling.confidence)
 
     def _risk(self, name: str, values: Floats, signs: list[tuple[str, int]]) -> Figure:
         """The mean of a sum of risks, each with its environment and its sign."""
@@ -260,7 +257,7 @@ class Simulation:
 
 def _blind(learner: AnyLearner | None) -> bool:
     """Whether its output is independent of the data."""
-    return learner is None or (isinstance(learner, Learner) and learner.beta == 0)
+    return learner is None or learner.is_blind
 
 
 def _mapped(summands: Summands, factor: float, shift: float) -> Summands:

@@ -14,12 +14,12 @@ from jax.tree_util import Partial, register_dataclass
 
 from bayesmeta.core.arrays import Floats
 from bayesmeta.samplers.chain import PyTree
+from bayesmeta.samplers.jitting import STATIC
 from bayesmeta.simulation.footprint import Footprint
 from bayesmeta.simulation.learners.functions import FunctionLearner
 from bayesmeta.simulation.learners.priors import Prior, checked_values
 from bayesmeta.simulation.tallies import Tally, tally
 
-STATIC = {"static": True}
 LONG_AXIS = 64
 
 
@@ -97,6 +97,10 @@ class Learner:
     start: Floats | None = None  # coordinates; without them Langevin steps start at the context
     steps: int | None = field(default=None, metadata=STATIC)  # None for a Gibbs learner
 
+    # As a FunctionLearner has them.
+    is_random = reads_key = wide = True
+    minds_order, no_density = False, None
+
     @property
     def size(self) -> int:
         return self.prior.layout.size
@@ -108,6 +112,15 @@ class Learner:
     @property
     def finite(self) -> bool:
         return self.choices is not None
+
+    @property
+    def has_chains(self) -> bool:
+        return not (self.finite or self.steps)
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether its output is known to be independent of the data."""
+        return self.beta == 0
 
     def values(self, x: Floats, contexts: PyTree, name: str) -> PyTree:
         """The output that each row of coordinates stands for."""
@@ -141,3 +154,8 @@ class Setting:
     inner_draws: int = 0
     loss_range: tuple[float, float] | None = None
     task_risk: Partial | None = None  # (theta, Z) → E L(W, Z), where it is known
+
+    @property
+    def has_function(self) -> bool:
+        """Whether a learner is the user's own function."""
+        return any(isinstance(learner, FunctionLearner) for learner in (self.base, self.meta))

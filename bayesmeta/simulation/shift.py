@@ -11,7 +11,7 @@ from jax.tree_util import Partial
 
 from bayesmeta.core.arrays import Floats, Integers
 from bayesmeta.estimators import densities, variational
-from bayesmeta.models.program import Trace, run
+from bayesmeta.models.program import run
 from bayesmeta.samplers.chain import PyTree
 from bayesmeta.samplers.chunks import in_chunks, row_keys, take
 from bayesmeta.samplers.jitting import QUICK, ROUGH, jit
@@ -79,10 +79,6 @@ def site_forms(program: Partial) -> dict[str, jax.ShapeDtypeStruct]:
         }
 
     return jax.eval_shape(sites, program)
-
-
-def _sampled(trace: Trace) -> dict[str, Array]:
-    return {name: trace.values[name] for name in trace.laws}
 
 
 def _agree(first: PyTree, second: PyTree) -> Array:
@@ -216,7 +212,7 @@ def _estimates(
     def dataset(key: Array, task: PyTree, log_ratio: Array) -> dict[str, Array]:
         def draw(key: Array) -> tuple[dict[str, Array], PyTree]:
             trace = run(sample, task, key=key)
-            return _sampled(trace), trace.output
+            return trace.drawn, trace.output
 
         def likelihood(task: PyTree) -> Array:
             return jax.vmap(lambda v: run(sample, task, values=v).log_density(), axis_size=m)(

@@ -11,12 +11,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 import jax
-import numpy as np
 import numpyro
 from jax.tree_util import Partial
 
 from bayesmeta.core.errors import TooLarge
-from bayesmeta.core.figure import Figure, clipped, sampled
+from bayesmeta.core.figure import Figure, certain, clipped
 from bayesmeta.core.sampling import Sampling
 from bayesmeta.estimators.bracket import bracket
 from bayesmeta.estimators.confidence import rare_event_allowance
@@ -48,9 +47,7 @@ def task_divergence(environments: Environments, sampling: Sampling) -> Figure:
         )
 
     if not ours.sites and not theirs.sites:  # one fixed task each
-        value = 0.0 if comparable else math.inf
-        draws = {"value": np.array([value])}
-        return sampled(value, value, value, confidence=sampling.confidence, draws=draws)
+        return certain(0.0 if comparable else math.inf, sampling.confidence)
     if comparable and ours.one_to_one and theirs.one_to_one:
         return between_sites(sampling.confidence)
     if _is_finite(train) and _is_finite(test):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from functools import partial
 
-from bayesmeta.core.parallel import run_jobs
+from bayesmeta.core.parallel import results_of
 from bayesmeta.studies import moving_gaussian, ood, single_task
 from bayesmeta.studies.study import Replication, Study
 
@@ -17,5 +17,4 @@ def run_studies(seed: int, executor: Executor | None) -> list[Study | Replicatio
         ood.study_published_bounds,
         single_task.study_single_task,
     ]
-    done = dict(run_jobs(jobs, executor, "studies"))
-    return [done[index] for index in range(len(jobs))]
+    return results_of(jobs, executor, "studies")

@@ -1,7 +1,6 @@
 """Running an assumption on a problem."""
 
 import inspect
-import math
 from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any, NoReturn
@@ -12,7 +11,7 @@ from bayesmeta.core.errors import InputError, nearest
 from bayesmeta.core.keys import Section
 from bayesmeta.core.problem import Problem, text_of, values_of
 from bayesmeta.formula.scopes import counting_variables
-from bayesmeta.formula.tree import Relation, symbol, term
+from bayesmeta.formula.tree import Relation, as_typed, symbol
 from bayesmeta.theory.statements import Symbols, require_numbers
 
 Assumption = Callable[..., object]
@@ -26,7 +25,7 @@ class _View:
 
     def __getattr__(self, name: str) -> Any:
         if name in self._keys:
-            return _as_typed(self._keys[name])
+            return _as_seen(self._keys[name])
         if hasattr(Problem, name):
             return getattr(self._problem, name)
         if name not in self._quantities:
@@ -36,12 +35,7 @@ class _View:
 
 
 def _as_meant(comparison: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
-    def compare(number: Fraction, other: object) -> bool:
-        if isinstance(other, float) and math.isfinite(other) and term(other).op == "number":
-            other = term(other).value
-        return comparison(number, other)
-
-    return compare
+    return lambda number, other: comparison(number, as_typed(other))
 
 
 class _TypedNumber(Fraction):
@@ -64,11 +58,11 @@ class _TypedRows(tuple[Any, ...]):
     __hash__ = tuple.__hash__
 
 
-def _as_typed(value: Any) -> Any:
+def _as_seen(value: Any) -> Any:
     if isinstance(value, Section):
-        return Section({name: _as_typed(entry) for name, entry in value.items()})
+        return Section({name: _as_seen(entry) for name, entry in value.items()})
     if type(value) is tuple:
-        return _TypedRows(map(_as_typed, value))
+        return _TypedRows(map(_as_seen, value))
     return _TypedNumber(value) if isinstance(value, Fraction) else value
 
 
@@ -194,6 +188,6 @@ def _watch(keys: Section) -> Section:
             return _watch(value)
         if isinstance(value, tuple):
             return _WatchedRows(map(watched, value))
-        return _Absent() if value is None else _as_typed(value)
+        return _Absent() if value is None else _as_seen(value)
 
     return Section({name: watched(value) for name, value in keys.items()})

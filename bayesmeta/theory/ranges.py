@@ -1,13 +1,16 @@
 """The parameters of a claim, each with its open range."""
 
-import math
 from collections.abc import Collection, Mapping
+from decimal import Context
 from fractions import Fraction
 from typing import NamedTuple
 
+import numpy as np
+
+from bayesmeta.core.arrays import Floats
 from bayesmeta.core.errors import InputError, blaming
 from bayesmeta.core.numbers import exact, written
-from bayesmeta.formula.tree import term
+from bayesmeta.formula.tree import as_typed
 
 MAX_PARAMETERS = 4
 
@@ -18,6 +21,26 @@ class OpenRange(NamedTuple):
 
     def holds(self, value: Fraction) -> bool:
         return self.low < value < self.high
+
+    def at(self, place: Floats | float) -> Floats:
+        """A smooth map from the line onto the range."""
+        place, low, high = np.asarray(place, float), float(self.low), float(self.high)
+        if np.isfinite(high - low):
+            return low + (high - low) / (1 + np.exp(-place))
+        if np.isfinite(low) or np.isfinite(high):
+            return low + np.exp(place) if np.isfinite(low) else high - np.exp(-place)
+        return np.sinh(place)
+
+    @property
+    def middle(self) -> Fraction:
+        return Fraction(float(self.at(0)))
+
+    def rounded(
+        self, value: Floats | float, digits: int, way: str | None = None
+    ) -> Fraction | None:
+        """To so many digits, or to as many more as keep it inside. `way` is one of `decimal`'s."""
+        shorter = (Context(k, way).create_decimal(float(value)) for k in range(digits, 18))
+        return next(filter(self.holds, map(Fraction, shorter)), None)
 
     def __str__(self) -> str:
         return f"({written(self.low)}, {written(self.high)})"
@@ -42,14 +65,7 @@ def read_ranges(for_all: object, taken: Collection[str]) -> dict[str, OpenRange]
                 raise InputError(
                     f"expected the ends of an open range, such as (0, 1), not {ends!r}"
                 )
-            ranges[name] = OpenRange(*map(_end, ends))
+            ranges[name] = OpenRange(*(exact(as_typed(end)) for end in ends))
             if not ranges[name].low < ranges[name].high:
                 raise InputError(f"the range {ranges[name]} is empty")
     return ranges
-
-
-def _end(value: object) -> Fraction | float:
-    """1 / 3 is a third, as in a formula."""
-    if isinstance(value, float) and math.isfinite(value) and term(value).op == "number":
-        return term(value).value
-    return exact(value)

@@ -15,7 +15,13 @@ from bayesmeta.arithmetic.floats import RATIONALS, fractions, support
 from bayesmeta.core.arrays import Fractions
 from bayesmeta.core.errors import InputError
 from bayesmeta.core.keys import Section
-from bayesmeta.core.problem import Problem, functions_of, given, text_of, values_of
+from bayesmeta.core.problem import (
+    Problem,
+    given,
+    replaces_a_function,
+    text_of,
+    values_of,
+)
 from bayesmeta.formula.operators import E, mean
 from bayesmeta.formula.tree import Term
 from bayesmeta.kinds.kind import Changes, Tunable, kind_of
@@ -49,10 +55,11 @@ def requirements_among(assumptions: Iterable[Assumption]) -> list[Requirement]:
 def impose(assumptions: Iterable[Assumption], problem: Problem) -> Problem:
     """A problem like this one that meets the requirements among some assumptions, as far as its
     kind and a user's own learner allow."""
-    has_tables = kind_of(problem).has_learner and not kind_of(problem).sample_terms
-    for requirement in requirements_among(assumptions) if has_tables else ():
+    if not kind_of(problem).has_learner or kind_of(problem).sample_terms:
+        return problem
+    for requirement in requirements_among(assumptions):
         changes = requirement.impose(problem)
-        if changes and not any(key.startswith(tuple(changes)) for key in functions_of(problem)):
+        if changes and not replaces_a_function(problem, changes):
             with contextlib.suppress(InputError):  # the kind has no such key
                 problem = problem.replace(changes)
     return problem

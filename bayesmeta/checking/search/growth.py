@@ -193,4 +193,6 @@ def around(problem: Problem, name: str) -> Family:
         own = {key: at[key] for key in ladders}
         return changed(keys, {**functions_of(problem), **own, **scaled})
 
-    return Family(name, [*axes, *[Ladder("loss scale", FACTORS, 1)] * ("loss" in keys)], changes)
+    if "loss" in keys:
+        axes.append(Ladder("loss scale", FACTORS, 1))
+    return Family(name, axes, changes)

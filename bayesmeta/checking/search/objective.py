@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from bayesmeta.arithmetic.floats import Arithmetic, Array
-from bayesmeta.checking.critical import failure_of, value_at
+from bayesmeta.arithmetic.floats import SOFTENING, Arithmetic, Array
+from bayesmeta.checking.critical import failure_of
 from bayesmeta.checking.leaves import quantity_of
 from bayesmeta.checking.search.failure import FailureRatio, margin_of
 from bayesmeta.core.problem import Problem, pinned_parameters
 from bayesmeta.fields.backends.floats import FloatBackend, PlainFloatBackend
 from bayesmeta.fields.evaluator import Evaluator
-from bayesmeta.fields.field import Axis, Field, between
+from bayesmeta.fields.field import LEAST_SLOWNESS, Axis, Field, between
 from bayesmeta.finite.formulas.compiler import Compiler
 from bayesmeta.formula.fold import fold
 from bayesmeta.formula.readings.arrays import FloatReading
@@ -27,7 +27,6 @@ from bayesmeta.theory.ranges import OpenRange
 
 FLOOR = 1e-6  # added to the right side, so that rounding is never mistaken for a ratio
 PENALTY = 10.0  # for leaving an assumption about quantities
-SOFTENING = 1e-14  # of what cannot be negative, so that its root has a finite gradient
 GRID_POINTS = (1, 49, 11, 6, 4)  # for each parameter, by how many there are
 
 
@@ -58,9 +57,7 @@ class Excess:
         grid = _grid({name: ends for name, ends in free.items() if name != self._delta})
         self._parameters: dict[str, Fraction | Field] = {**pinned, **grid}
         if self._delta is not None:  # for assumptions that read it
-            self._parameters[self._delta] = Fraction(
-                float(value_at(np.zeros(()), free[self._delta]))
-            )
+            self._parameters[self._delta] = free[self._delta].middle
 
     def at(self, numbers: Numbers, floor: float = FLOOR) -> Array:
         """The ratio of the sides minus 1, in a form that also rises where a side is 0 or less."""
@@ -82,7 +79,7 @@ class Excess:
 
     @cached_property
     def _compiler(self) -> Compiler:
-        return compiler_for(self.problem, max(20, self._slowness))
+        return compiler_for(self.problem, max(LEAST_SLOWNESS, self._slowness))
 
     @cached_property
     def _failure(self) -> FailureRatio:
@@ -112,7 +109,9 @@ class Excess:
         def evaluator() -> Evaluator[Array]:
             only_tables = ar.traced and not kind.has_learner
             backend = PlainFloatBackend if only_tables else FloatBackend
-            return Evaluator(backend(ar.xp, 2 * ar.slowness, SOFTENING * ar.traced), supply)
+            return Evaluator(
+                backend(ar.xp, 2 * ar.slowness, SOFTENING if ar.traced else 0.0), supply
+            )
 
         def term(leaf: Term) -> Array:
             if (name := quantity_of(kind, leaf)) is not None:
@@ -128,9 +127,7 @@ def _grid(ranges: Mapping[str, OpenRange]) -> dict[str, Field]:
     places = np.sinh(np.linspace(-3, 3, GRID_POINTS[len(ranges)]))
     cases = np.array(list(itertools.product(places, repeat=len(ranges))))
     axes = (Axis(len(cases)),)
-    columns = (
-        value_at(column, ends) for column, ends in zip(cases.T, ranges.values(), strict=True)
-    )
+    columns = (ends.at(column) for column, ends in zip(cases.T, ranges.values(), strict=True))
     return {name: between(axes, x, x) for name, x in zip(ranges, columns, strict=True)}
 
 

@@ -12,7 +12,14 @@ from bayesmeta.arithmetic.floats import fractions, support
 from bayesmeta.checking.trials import Trial, try_claim
 from bayesmeta.checking.verdicts import ratio
 from bayesmeta.core.errors import InputError
-from bayesmeta.core.problem import Problem, count_numbers, functions_of, given, lookup
+from bayesmeta.core.problem import (
+    Problem,
+    count_numbers,
+    functions_of,
+    given,
+    lookup,
+    replaces_a_function,
+)
 from bayesmeta.kinds.kind import Tunable, kind_of
 from bayesmeta.theory.claim import Claim
 
@@ -100,8 +107,8 @@ class _Shrinker:
 
 
 def _smaller_by(changes: Mapping[str, Any], problem: Problem) -> Problem | None:
-    if any(key.startswith(tuple(changes)) for key in functions_of(problem)):
-        return None  # a user's own learner stays theirs
+    if replaces_a_function(problem, changes):
+        return None
     try:
         changed = problem.replace(changes)
     except InputError:
@@ -140,7 +147,9 @@ def _evened(rows: object) -> Iterator[object]:
     even = possible / possible.sum(axis=-1, keepdims=True)
     yield even.tolist()
     places = list(np.ndindex(table.shape[:-1]))
-    for place in places if 1 < len(places) <= FEW_ROWS else ():
+    if not 1 < len(places) <= FEW_ROWS:
+        return
+    for place in places:
         changed = table.copy()
         changed[place] = even[place]
         yield changed.tolist()

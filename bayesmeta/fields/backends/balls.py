@@ -14,7 +14,7 @@ from bayesmeta.fields.backend import Question
 from bayesmeta.fields.backends.entrywise import Entrywise, Operation, each
 from bayesmeta.fields.forms import Exact, Undecided, ball_of
 from bayesmeta.fields.groups import Groups
-from bayesmeta.formula.readings.balls import Ball, BallReading, has_no_value
+from bayesmeta.formula.readings.balls import Ball, BallReading, has_no_value, is_finite, is_zero
 from bayesmeta.formula.tree import Term, Undefined
 
 
@@ -44,10 +44,10 @@ class BallBackend(Entrywise):
         return each(_less, x, y)
 
     def unless_zero(self, test: Array, x: Array, fill: Array) -> Array:
-        return np.where(each(_is_zero, test).astype(bool), fill, x)
+        return np.where(each(is_zero, test).astype(bool), fill, x)
 
     def not_negative(self, x: Array) -> Array:
-        return each(lambda z: z.nonnegative_part() if _is_finite(z) else z, x)
+        return each(lambda z: z.nonnegative_part() if is_finite(z) else z, x)
 
     def log_factorial(self, counts: Integers) -> Array:
         return BALLS.log_factorial(counts.ravel()).reshape(counts.shape)
@@ -76,14 +76,6 @@ class BallBackend(Entrywise):
 
 def _lift(x: Fraction | int | float) -> Ball:
     return x if isinstance(x, float) else ball(x)
-
-
-def _is_finite(x: Ball) -> bool:
-    return isinstance(x, arb) and x.is_finite()
-
-
-def _is_zero(x: Ball) -> bool:
-    return isinstance(x, arb) and x.is_zero()
 
 
 def _less(x: Ball, y: Ball) -> Ball:

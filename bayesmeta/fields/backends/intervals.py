@@ -15,7 +15,7 @@ from bayesmeta.fields.groups import Groups
 from bayesmeta.formula.readings.intervals import (
     SLACK,
     Interval,
-    IntervalReading,
+    QuietIntervals,
     widen,
     within_floats,
 )
@@ -24,14 +24,9 @@ from bayesmeta.formula.tree import Term
 _FLOATS = FloatBackend()
 
 
-class _Quiet(IntervalReading):
-    def undefined(self, what: str) -> None:
-        """The entry becomes NaN, and may never count."""
-
-
 class IntervalBackend(Backend[Interval]):
     def __init__(self, slowness: int = 20) -> None:
-        self.slowness, self._reading = slowness, _Quiet(strict=True)
+        self.slowness, self._reading = slowness, QuietIntervals(strict=True)
 
     def lift(self, table: Array) -> Interval:
         if table.dtype != object:

@@ -9,10 +9,11 @@ from bayesmeta.fields.distinct import DistinctValues
 from bayesmeta.fields.evaluator import OVERHEAD, TieBreaker
 from bayesmeta.fields.field import LEAST_SLOWNESS, Field
 from bayesmeta.finite.formulas.frame import Frame, Plan, Refine
-from bayesmeta.finite.formulas.interpreter import Bindings, Interpreter, identify
+from bayesmeta.finite.formulas.interpreter import Bindings, Interpreter
 from bayesmeta.finite.formulas.network import NetworkTables
 from bayesmeta.finite.formulas.setting import FiniteSetting, NetworkSetting
 from bayesmeta.finite.formulas.setting_fields import SettingFields
+from bayesmeta.formula.interpreting import TOO_DEEP, identify
 from bayesmeta.formula.scopes import is_index
 from bayesmeta.formula.tree import Term, walk
 
@@ -56,7 +57,7 @@ class Compiler:
         try:
             return self.compile(term, parameters)
         except RecursionError:
-            raise TooLarge("it is nested too deeply; write long sums with `total`") from None
+            raise TooLarge(TOO_DEEP) from None
 
     def outcomes(self, whole: Term, event: Term, parameters: Bindings) -> tuple[Field, Field]:
         """The `event` of which `whole` is the probability, and the weights of its outcomes."""

@@ -22,6 +22,7 @@ from bayesmeta.finite.formulas.learners import FiniteLearner, MetaLevel, TaskLea
 from bayesmeta.finite.formulas.network import DeclaredVariables, NetworkTables
 from bayesmeta.finite.formulas.rows import Entry, Row, Run, as_field, as_row, row_of
 from bayesmeta.finite.formulas.setting_fields import SettingFields
+from bayesmeta.formula.interpreting import COMPARISONS, EXTREMES, identify, require_count, slice_end
 from bayesmeta.formula.sorts import SAMPLES, TASKS, sort_of
 from bayesmeta.formula.tree import Term, Undefined, is_arithmetic, meaning_of
 
@@ -51,11 +52,6 @@ class Context(Protocol):
     def quantity(self, name: str) -> Field: ...
     def compile(self, term: Term, bindings: Bindings) -> Field: ...
     def spend(self, cells: int) -> None: ...
-
-
-def identify(term: Term, bindings: Bindings) -> Hashable:
-    facts = term.facts
-    return facts.key, tuple(bindings[name] for name in sorted(facts.free))
 
 
 class Interpreter:
@@ -213,17 +209,14 @@ class Interpreter:
 
     def _end(self, end: Term, row: Row, bindings: Bindings) -> int:
         position = row.length if end.op == "literal" else self._whole(end, bindings, "an index")
-        if abs(position) > row.length:
-            raise Undefined(f"the index {position} is past the end of a row of {row.length}")
-        return position + row.length if position < 0 else position
+        return slice_end(position, row.length)
 
     # Means and their kin.
 
     def _loop(self, loop: Term, bindings: Bindings) -> Field:
         (index, _, body), kind = loop.args, loop.value
-        count, [name] = self._whole(loop.args[1], bindings, "a count"), index.facts.free
-        if count < 0 or (count == 0 and kind != "total"):
-            raise Undefined(f"it takes the {kind} of {count} terms")
+        count = require_count(loop, self._whole(loop.args[1], bindings, "a count"))
+        [name] = index.facts.free
 
         def at(position: int | Typical) -> Field:
             return self._field(body, {**bindings, name: position})
@@ -234,7 +227,7 @@ class Interpreter:
             found = rows.add_runs([Run(at(Typical(k)), bag) for k, bag in enumerate(bags)])
         else:
             TERMS.require(count, f"the problem is too large to compute exactly: its {kind} has")
-            op = {"least": "minimum", "greatest": "maximum"}.get(kind, "add")
+            op = EXTREMES.get(kind, "add")
             terms = [at(position) for position in range(count)] or [numbers.ZERO]
             found = fold(lambda x, y: numbers.calculate(op, x, y), terms)
         return numbers.divide(found, constant(count)) if kind == "mean" else found
@@ -270,7 +263,7 @@ def _at_random_index(op: str, entries: list[Entry], index: Field, new: list[Entr
 
 _BY_OUTCOME = {
     "rounded": lambda x: settle(x, "whole"),
-    **{op: (lambda x, y, op=op: numbers.compare(op, x, y)) for op in ("<", "<=", "==", "!=")},
+    **{op: (lambda x, y, op=op: numbers.compare(op, x, y)) for op in COMPARISONS},
     "and": lambda x, y: numbers.calculate("minimum", x, y),
     "or": lambda x, y: numbers.calculate("maximum", x, y),
     "not": numbers.negate,

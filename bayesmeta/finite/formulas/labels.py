@@ -16,13 +16,14 @@ from bayesmeta.fields.field import (
     axes_of,
     in_order,
     require_cells,
+    shape_over,
     size_of,
     table,
     take,
 )
-from bayesmeta.fields.forms import has_no_value
 from bayesmeta.finite.formulas.frame import Frame
 from bayesmeta.finite.formulas.rows import Bag, Entry, Run, log_orders, row_of
+from bayesmeta.formula.readings.balls import has_no_value
 
 MAX_CODE = 2**62
 Outcome = tuple[Hashable, ...]
@@ -132,11 +133,11 @@ def _flatten(variable: Entry) -> Iterator[Run]:
 
 
 def _flat(field: Field, axes: Axes) -> Integers:
-    return np.broadcast_to(field.known_among(axes), [axis.size for axis in axes]).ravel()
+    return np.broadcast_to(field.known_among(axes), shape_over(axes)).ravel()
 
 
 def _field(axes: Axes, entries: Integers) -> Field:
-    return table(axes, entries.reshape([axis.size for axis in axes]))
+    return table(axes, entries.reshape(shape_over(axes)))
 
 
 def _number_rows(columns: Sequence[Integers], rows: int) -> tuple[Integers, Integers]:

@@ -20,11 +20,13 @@ from bayesmeta.fields.field import (
     operate,
     reduce,
     require_cells,
+    shape_over,
     size_of,
     table,
     take,
 )
 from bayesmeta.finite.formulas.frame import Frame, Refine, require_few
+from bayesmeta.formula.interpreting import entry_at
 from bayesmeta.formula.tree import Undefined
 
 
@@ -80,7 +82,7 @@ class Bag:
     @cached_property
     def _coordinates(self) -> dict[Axis, Field]:
         kind = self._axes[1]
-        places = np.indices([axis.size for axis in self._columns]).reshape(-1, kind.size)
+        places = np.indices(shape_over(self._columns)).reshape(-1, kind.size)
         return {axis: table([kind], row) for axis, row in zip(self._columns, places, strict=True)}
 
     @cached_property
@@ -165,9 +167,7 @@ class Row(NamedTuple):
 
     def around(self, position: int) -> tuple[tuple[Run, ...], Entry, tuple[Run, ...]]:
         """What is before an entry, that entry, and what is after. Python's -1 is the last."""
-        if not -self.length <= position < self.length:
-            raise Undefined(f"the index {position} is past the end of a row of {self.length}")
-        position %= self.length
+        position = entry_at(position, self.length)
         before, [run], after = self.cut(position, position + 1)
         return before, run.entry, after
 

@@ -1,11 +1,12 @@
 """When a mean over positions need not be written out. Both tests read only the formula."""
 
+from bayesmeta.formula.interpreting import COMPARISONS
 from bayesmeta.formula.sorts import OTHER, GroupOf, LawOf, RowOf, sort_of
 from bayesmeta.formula.tree import Term, is_arithmetic, parts, walk
 
 POSITIONAL = frozenset({"entry", "without", "replace", "span"})
 BY_OUTCOME = frozenset({"named", "where", "kl", "not_negative", "and", "or", "not", "group"})
-BY_OUTCOME |= {"rounded", "<", "<=", "==", "!="}
+BY_OUTCOME |= {"rounded", *COMPARISONS}
 
 
 def _positions(node: Term) -> str | None:

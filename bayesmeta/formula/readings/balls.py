@@ -55,7 +55,7 @@ class BallReading(Reading[Ball]):
     def multiply(self, x: Ball, y: Ball) -> Ball:
         if has_no_value(x) or has_no_value(y):
             return math.nan
-        if _is_zero(x) or _is_zero(y):
+        if is_zero(x) or is_zero(y):
             return arb(0)
         if isinstance(x, arb) and isinstance(y, arb):
             return x * y
@@ -63,10 +63,10 @@ class BallReading(Reading[Ball]):
         return sign * math.inf if sign else arb.nan()
 
     def divide(self, x: Ball, y: Ball) -> Ball:
-        if _is_finite(y):
+        if is_finite(y):
             assert isinstance(y, arb)
             return self.multiply(x, math.inf if y.is_zero() else 1 / y)
-        if not _is_finite(x) or has_no_value(y):
+        if not is_finite(x) or has_no_value(y):
             return math.nan
         return self.multiply(x, arb(0) if isinstance(y, float) else y)
 
@@ -138,7 +138,7 @@ def as_ball(value: Ball | Figure) -> Ball:
     return arb(value.low).union(arb(value.high))
 
 
-def has_no_value(x: Ball) -> bool:
+def has_no_value(x: object) -> bool:
     return isinstance(x, float) and math.isnan(x)
 
 
@@ -149,11 +149,11 @@ def _beside_infinity(x: Ball) -> float:
     return x
 
 
-def _is_finite(x: Ball) -> bool:
+def is_finite(x: Ball) -> bool:
     return isinstance(x, arb) and x.is_finite()
 
 
-def _is_zero(x: Ball) -> bool:
+def is_zero(x: Ball) -> bool:
     return isinstance(x, arb) and x.is_zero()
 
 

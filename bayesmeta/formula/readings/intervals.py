@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesmeta.arithmetic.floats import Array
+from bayesmeta.arithmetic.floats import TINY, Array
 from bayesmeta.core.numbers import outwards
 from bayesmeta.formula.fold import Reading
 from bayesmeta.formula.literals import possible_error
@@ -19,7 +19,6 @@ from bayesmeta.formula.readings.kl_inverse import bisect
 from bayesmeta.formula.tree import Undefined
 
 SLACK = 2.0**-50  # a few ulps, more than any one operation loses
-TINY = 1e-300  # below this floats lose digits, and then become 0
 LARGEST = sys.float_info.max
 
 
@@ -150,6 +149,13 @@ class IntervalReading(Reading[Interval]):
             return x.unless(doubtful)
         self.assumed = True
         return Interval(np.maximum(x.low, 0.0), x.high)
+
+
+class QuietIntervals(IntervalReading):
+    """For arrays over outcomes, where an entry that has no value may never count."""
+
+    def undefined(self, what: str) -> None:
+        pass
 
 
 def _reciprocal(x: Interval) -> Interval:

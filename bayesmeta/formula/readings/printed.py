@@ -2,20 +2,17 @@
 
 import math
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import ClassVar, NamedTuple
 
 from bayesmeta.core.numbers import written
+from bayesmeta.formula.tex import greek_name
 from bayesmeta.formula.tree import Named, Relation, Term, Turned, walk
 
 LOGIC, RELATION, SUM, PRODUCT, POWER, ATOM = range(6)  # how tightly a piece binds
-GREEK_LETTERS = {
-    letter: unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
-    for letter in "αβγδεζηθκλμνξρστφχψω"
-}
+GREEK_LETTERS = {letter: greek_name(letter) for letter in "αβγδεζηθκλμνξρστφχψω"}
 LONG = 400  # nodes, written out in full; past this, a shared part is named and written once
 
 

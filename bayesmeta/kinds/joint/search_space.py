@@ -25,7 +25,7 @@ GATES: dict[str, Callable[[Inputs], int]] = {
     "copies of the first parent": lambda parents: parents[0],
     "maxima": max,
     "minima": min,
-    "tests of equality": lambda parents: len({*parents, *[0][len(parents) - 1 :]}) > 1,
+    "tests of equality": lambda parents: len(set(parents)) > 1 if parents[1:] else parents[0] != 0,
 }
 NOISES = (0, *(Fraction(1, k) for k in (10**6, 1000, 100, 10, 4, 2)), Fraction(9, 10))
 NOISES += (Fraction(99, 100), Fraction(999, 1000))

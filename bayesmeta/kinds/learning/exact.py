@@ -13,6 +13,7 @@ from bayesmeta.formula.learner_names import one_learner
 from bayesmeta.kinds import supervised
 from bayesmeta.kinds.kind import Variables
 from bayesmeta.kinds.numbers import Numbers
+from bayesmeta.kinds.shared.learner_keys import loss_extremes
 from bayesmeta.kinds.shared.variables import rule_of
 
 
@@ -44,8 +45,8 @@ def depth(problem: Problem) -> float:
     """A term may be as small as the rarest dataset times the least weight of the learner."""
     rarity = -problem.m * FLOATS.lift_log(problem.data).min()
     beta = problem.learner.beta if problem.learner.beta not in (None, math.inf) else 0
-    span = max(map(max, problem.loss)) - min(map(min, problem.loss))
-    return float(rarity + beta * span) / math.log(2)
+    low, high = loss_extremes(problem)
+    return float(rarity + beta * (high - low)) / math.log(2)
 
 
 def model(problem: Problem) -> Callable[[], object]:

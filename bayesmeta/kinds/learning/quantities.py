@@ -10,19 +10,19 @@ from bayesmeta.formula.readings.printed import latex
 from bayesmeta.formula.tree import Term
 from bayesmeta.kinds.kind import NONNEGATIVE, KeysOnly, Quantity, Range, by_name, constant
 from bayesmeta.kinds.learning.exact import VARIABLES, table
-from bayesmeta.kinds.shared.learner_keys import is_table
+from bayesmeta.kinds.shared.learner_keys import is_table, loss_extremes
 from bayesmeta.kinds.shared.vocabulary import shared
 
 _NAMES: Any = VARIABLES.names()
 
 
 def _losses(problem: Problem) -> Range:
-    return outwards(min(map(min, problem.loss)), max(map(max, problem.loss)))
+    return outwards(*loss_extremes(problem))
 
 
 def _differences(problem: Problem) -> Range:
-    span = max(map(max, problem.loss)) - min(map(min, problem.loss))
-    return outwards(-span, span)
+    low, high = loss_extremes(problem)
+    return outwards(low - high, high - low)
 
 
 def _named(name: str, meaning: str, formula: Term) -> Quantity[KeysOnly, object]:

@@ -12,7 +12,7 @@ from bayesmeta.kinds.shared import search_space as shared
 from bayesmeta.kinds.shared.families import on_one_task, with_any_loss
 from bayesmeta.kinds.shared.games import GAMES
 from bayesmeta.kinds.shared.learner_keys import is_table, minds_order
-from bayesmeta.kinds.shared.search_space import generic_rows, renormalised, without
+from bayesmeta.kinds.shared.search_space import generic_rows, removable, renormalised, without
 
 # m, symbols, hypotheses, whether the learner is a table; the likeliest to refute come first.
 SHAPES = (
@@ -64,17 +64,16 @@ def smaller(problem: Problem) -> Iterator[Changes]:
         yield {"m": problem.m - 1} | _table_on(problem, range(symbols), problem.m - 1)
     yield from ({key: None} for key in ("target", "predictions") if key in keys)
     yield from _plainer_learners(problem)
-    for s in range(symbols if symbols > 1 else 0):
+    for s in removable(symbols):
         changes = {key: without(keys[key], s, axis=1) for key in scores}
         changes |= {k: renormalised(without(keys[k], s)) for k in ("data", "target") if k in keys}
         yield changes | _table_on(problem, without(range(symbols), s), problem.m)
-    for w in range(hypotheses if hypotheses > 1 else 0):
+    for w in removable(hypotheses):
         laws = {key: rows for key, rows in keys["learner"].items() if key in ("prior", "table")}
         yield {key: without(keys[key], w) for key in scores} | {
             f"learner.{key}": renormalised(without(rows, w, axis=-1)) for key, rows in laws.items()
         }
-    betas = [tunable.key for tunable in tunables(problem) if tunable.form == "positive"]
-    yield from shared.unit_losses(problem, betas)
+    yield from shared.unit_losses(problem, tunables(problem))
 
 
 def _plainer_learners(problem: Problem) -> Iterator[Changes]:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from bayesmeta.arithmetic import cost
 from bayesmeta.kinds.shared.strategies import (
     BETAS,
+    LOSS_SCALES,
     MAX_TABLE_ROWS,
     outputs_of,
     pinned,
@@ -19,19 +20,8 @@ from bayesmeta.kinds.shared.strategies import (
     unit_numbers,
 )
 
-SIZES = (
-    (1, 2),
-    (2, 2),
-    (3, 2),
-    (2, 3),
-    (1, 3),
-    (4, 2),
-    (1, 4),
-    (3, 3),
-    (2, 4),
-    (6, 2),
-)  # m, symbols
-SCALES = ((1, 0), (1, 0), (1, 0), (3, -1), (Fraction(1, 5), 2))
+# m, symbols
+SIZES = ((1, 2), (2, 2), (3, 2), (2, 3), (1, 3), (4, 2), (1, 4), (3, 3), (2, 4), (6, 2))
 
 
 @st.composite
@@ -58,7 +48,7 @@ def _losses(
     draw: st.DrawFn, fixed: Mapping[str, Any], hypotheses: int, symbols: int
 ) -> dict[str, Any]:
     """Often by way of predictions, so that equal predictions have equal losses."""
-    scale, shift = draw(st.sampled_from(SCALES))
+    scale, shift = draw(st.sampled_from(LOSS_SCALES))
     value = draw(st.sampled_from((unit_numbers(), st.integers(0, 1))))
     loss = draw(table(value.map(lambda x: scale * x + shift), hypotheses, symbols))
     predictions = fixed.get("predictions")

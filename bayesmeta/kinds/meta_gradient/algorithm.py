@@ -20,6 +20,7 @@ from bayesmeta.kinds.meta_gradient.rollouts import (
     simulator,
 )
 from bayesmeta.kinds.shared.mdp import MdpTables
+from bayesmeta.samplers.jitting import STATIC
 from bayesmeta.samplers.langevin import LangevinState, sgld
 
 
@@ -34,10 +35,10 @@ class Algorithm:
     shared_noise: bool
     meta_rate: float  # α
     meta_noise: float  # κ̃
-    base_steps: int = field(metadata={"static": True})  # T
-    batch: int = field(metadata={"static": True})  # b
-    replicas: int = field(metadata={"static": True})  # K
-    full: bool = field(metadata={"static": True})  # whether G is differentiated through φ
+    base_steps: int = field(metadata=STATIC)  # T
+    batch: int = field(metadata=STATIC)  # b
+    replicas: int = field(metadata=STATIC)  # K
+    full: bool = field(metadata=STATIC)  # whether G is differentiated through φ
 
 
 def algorithm_of(problem: Problem, tables: MdpTables) -> Algorithm:

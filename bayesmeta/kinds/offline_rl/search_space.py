@@ -36,7 +36,7 @@ def _smaller(problem: Problem) -> Iterator[Changes]:
     if problem.horizon > 1:
         yield {"horizon": problem.horizon - 1, "q": search_space.without(problem.q, 0, axis=1)}
     yield from search_space.plainer_learners(problem)
-    for f in range(len(problem.q) if len(problem.q) > 1 else 0):
+    for f in search_space.removable(len(problem.q)):
         yield {"q": search_space.without(problem.q, f)} | search_space.without_hypothesis(
             problem, f
         )

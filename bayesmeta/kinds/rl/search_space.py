@@ -44,7 +44,7 @@ def _smaller(problem: Problem) -> Iterator[Changes]:
     if problem.n > 1:
         yield search_space.tables_on(problem, mdps, 1, range(mdps), {"n": problem.n - 1})
     yield from search_space.plainer_learners(problem)
-    for p in range(len(problem.policies) if len(problem.policies) > 1 else 0):
+    for p in search_space.removable(len(problem.policies)):
         policies = search_space.without(problem.policies, p)
         yield {"policies": policies} | search_space.without_hypothesis(problem, p)
     for k, changes in enumerate(mdp_search_space.without_each_mdp(problem)):

@@ -55,10 +55,12 @@ class Reduction(ABC):
             loss = (loss[:, :, None] + tasks.loss[:, step, None]).reshape(len(loss), -1)
         return law, loss / steps
 
-    def loss_range(self, numbers: Numbers) -> tuple[Array, Array]:
+    def sigma(self, numbers: Numbers) -> Array:
+        """Half the range of one sample's loss, for a kind whose tasks give samples."""
         tasks = self.tasks(numbers, self.datasets(numbers.problem))
         assert isinstance(tasks, SampledTasks)
-        return tasks.loss_range
+        low, high = tasks.loss_range
+        return (high - low) / 2
 
     def bounds(self, problem: Problem) -> Range:
         """Floats that enclose the `extremes`."""

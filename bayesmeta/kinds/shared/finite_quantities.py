@@ -4,11 +4,10 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from bayesmeta.arithmetic.floats import Array, Scalar
+from bayesmeta.arithmetic.floats import Scalar
 from bayesmeta.core.problem import Problem
 from bayesmeta.finite.sampled import SampledQuantities
 from bayesmeta.kinds.kind import NONNEGATIVE, Details, Quantity, by_name
-from bayesmeta.kinds.numbers import Numbers
 from bayesmeta.kinds.shared.finite import FiniteQuantities, Reduction
 from bayesmeta.kinds.shared.formulas import of_any_finite_kind, with_formulas
 from bayesmeta.kinds.shared.learner_keys import count_thetas
@@ -77,13 +76,8 @@ def of_subtask(
 
 def sigma(reduction: Reduction) -> FiniteQuantity:
     """For a kind whose tasks give samples."""
-
-    def half_range(numbers: Numbers) -> Array:
-        low, high = reduction.loss_range(numbers)
-        return (high - low) / 2
-
     details: Details = {"scale": lambda p: 0.0, "rational": True}
-    return shared("sigma", lambda solved: solved.numbers.exactly(half_range), **details)
+    return shared("sigma", lambda solved: solved.numbers.exactly(reduction.sigma), **details)
 
 
 def _no_subtask(problem: Problem) -> str | None:

@@ -23,6 +23,11 @@ def count_thetas(problem: Problem) -> int:
     return len(problem.base.prior or problem.base.table)
 
 
+def loss_extremes(problem: Problem) -> tuple[Fraction, Fraction]:
+    """The least and the greatest entry of its table of losses."""
+    return min(map(min, problem.loss)), max(map(max, problem.loss))
+
+
 def read_environments(keys: Keys, tasks: int, *, subtask: bool) -> None:
     keys.rows("test", task=tasks, default=keys.rows("train", task=tasks))
     if subtask:

@@ -41,7 +41,7 @@ def read_mdps(keys: Keys, *, logged: bool = False) -> MdpShape:
     blocks = keys.blocks("mdp", most=MAX_MDPS)
     states = actions = None
     for block in blocks:
-        block.allow("start", "transition", "reward", *["data"] * logged)
+        block.allow("start", "transition", "reward", *(["data"] if logged else []))
         states = len(block.rows("start", state=states))
         actions = len(block.rows("transition", state=states, action=actions, successor=states)[0])
         block.array("reward", low=0, high=1, state=states, action=actions)

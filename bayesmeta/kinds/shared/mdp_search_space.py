@@ -10,6 +10,7 @@ from bayesmeta.kinds.shared.mdp import shape_of
 from bayesmeta.kinds.shared.search_space import (
     generic_numbers,
     generic_rows,
+    removable,
     renormalised,
     without,
     without_task,
@@ -42,14 +43,14 @@ def tunables(problem: Problem) -> list[Tunable]:
 
 def without_each_mdp(problem: Problem) -> Iterator[Changes]:
     blocks = list(map(dict, problem.mdp))
-    for k in range(len(blocks) if len(blocks) > 1 else 0):
+    for k in removable(len(blocks)):
         yield {"mdp": blocks[:k] + blocks[k + 1 :]} | without_task(problem, k)
 
 
 def without_each_state_and_action(problem: Problem) -> Iterator[tuple[int, int, list[Changes]]]:
     """The axis (0 for a state, 1 for an action), the index, and the blocks without it."""
     for axis, length in enumerate(shape_of(problem)[1:]):
-        for index in range(length if length > 1 else 0):
+        for index in removable(length):
             yield axis, index, [_cut(block, axis, index) for block in problem.mdp]
 
 

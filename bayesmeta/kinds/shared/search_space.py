@@ -56,6 +56,11 @@ def tunables(problem: Problem) -> list[Tunable]:
     return found
 
 
+def removable(count: int) -> range:
+    """The indices of the parts that may be dropped, one at a time. The last part must stay."""
+    return range(count if count > 1 else 0)
+
+
 def without(table: object, index: int, axis: int = 0) -> Nested:
     return np.delete(fractions(table), index, axis).tolist()
 
@@ -112,8 +117,9 @@ def kept_rows(
     return rows
 
 
-def unit_losses(problem: Problem, betas: Sequence[str]) -> Iterator[Changes]:
-    """The loss rescaled to [0, 1] and rounded, with the betas to match."""
+def unit_losses(problem: Problem, tunables: Sequence[Tunable]) -> Iterator[Changes]:
+    """The loss rescaled to [0, 1] and rounded, with the betas among the tunables to match."""
+    betas = [tunable.key for tunable in tunables if tunable.form == "positive"]
     loss = fractions(problem.loss)
     if width := loss.max() - loss.min():
         for most in (1, 2, 4, 10, 100, 10**4):
@@ -125,7 +131,7 @@ def unit_losses(problem: Problem, betas: Sequence[str]) -> Iterator[Changes]:
 def plainer_learners(problem: Problem) -> Iterator[Changes]:
     """Drop an optional key or a theta, or make a beta 0, 1 or infinite."""
     yield from ({key: None} for key in ("subtask", "test", "meta") if key in given(problem))
-    for theta in range(count_thetas(problem) if count_thetas(problem) > 1 else 0):
+    for theta in removable(count_thetas(problem)):
         base, meta = ("table" if is_table(x) else "prior" for x in (problem.base, problem.meta))
         yield {
             f"base.{base}": without(problem.base[base], theta),

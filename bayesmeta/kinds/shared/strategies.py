@@ -15,6 +15,7 @@ from bayesmeta.arithmetic.floats import fractions
 from bayesmeta.core.errors import InputError
 
 MAX_TABLE_ROWS = 32
+LOSS_SCALES = ((1, 0), (1, 0), (1, 0), (3, -1), (Fraction(1, 5), 2))  # each with its shift
 BETAS = (1, 0, math.inf, 4, Fraction(1, 10), Fraction(1, 2), 2, 10, 60)
 
 

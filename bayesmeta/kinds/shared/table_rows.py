@@ -73,7 +73,7 @@ class TableRows:
                 return distribution(list(row.astype(int) if row.dtype == bool else row))
 
         rows = {z: call(z) for z in self._listed(symmetric=self._symmetric)}
-        for z in self._reordered(list(rows)) if self._symmetric else ():
+        for z in self._reordered(list(rows)):
             if max(abs(a - b) for a, b in zip(call(z), rows[tuple(sorted(z))], strict=True)) > SAME:
                 both = f"{_brief(np.array(z))} and {_brief(np.sort(z))}"
                 raise InputError(f"it is declared symmetric, but differs between {both}")
@@ -83,6 +83,9 @@ class TableRows:
         return datasets(range(self._values), self._length, symmetric=symmetric)
 
     def _reordered(self, rising: list[tuple[int, ...]]) -> Iterator[tuple[int, ...]]:
+        """The inputs on which a function that is declared symmetric is checked."""
+        if not self._symmetric:
+            return iter(())
         if cost.power(self._values, self._length) <= EVERY_ORDER:
             return self._listed(symmetric=False)
         rng = np.random.default_rng(0)

@@ -36,8 +36,7 @@ def two_level_variables(reduction: Reduction, names: Collection[str] = EVERY_NAM
         if name in ("laws", "loss", "predictions"):
             return reduction.samples(numbers)[name != "laws"]
         if name == "sigma":
-            low, high = reduction.loss_range(numbers)
-            return (high - low) / 2
+            return reduction.sigma(numbers)
         if name == "theta":
             return FiniteQuantities(reduction, numbers).meta.theta
         if name == "base.prior" and is_table(problem.base):

@@ -12,6 +12,7 @@ from bayesmeta.finite.datasets import Datasets, Samples
 from bayesmeta.finite.tasks import SampledTasks
 from bayesmeta.kinds.numbers import Numbers
 from bayesmeta.kinds.shared.finite import FiniteQuantities, Reduction, samples
+from bayesmeta.kinds.shared.learner_keys import loss_extremes
 from bayesmeta.kinds.supervised.paired_samples import PairedSamples
 
 
@@ -41,7 +42,7 @@ class Supervised(Reduction):
         return Losses(numbers, datasets)
 
     def extremes(self, problem: Problem) -> tuple[Fraction, Fraction]:
-        return min(map(min, problem.loss)), max(map(max, problem.loss))
+        return loss_extremes(problem)
 
 
 SUPERVISED = Supervised()

@@ -46,18 +46,17 @@ def smaller(problem: Problem) -> Iterator[Changes]:
         if (size := getattr(problem, key)) > 1:
             yield shared.tables_on(problem, symbols, problem.m, range(symbols), {key: size - 1})
     yield from shared.plainer_learners(problem)
-    for k in range(tasks if tasks > 1 else 0):
+    for k in shared.removable(tasks):
         yield {"tasks": shared.without(problem.tasks, k)} | shared.without_task(problem, k)
-    for s in range(symbols if symbols > 1 else 0):
+    for s in shared.removable(symbols):
         kept = shared.without(range(symbols), s)
         yield shared.tables_on(problem, symbols, problem.m, kept, {}) | {
             "tasks": shared.renormalised(shared.without(problem.tasks, s, axis=1)),
             "loss": shared.without(loss, s, axis=1),
         }
-    for w in range(len(loss) if len(loss) > 1 else 0):
+    for w in shared.removable(len(loss)):
         yield {"loss": shared.without(loss, w)} | shared.without_hypothesis(problem, w)
-    betas = [tunable.key for tunable in shared.tunables(problem) if tunable.form == "positive"]
-    yield from shared.unit_losses(problem, betas)
+    yield from shared.unit_losses(problem, shared.tunables(problem))
 
 
 def families() -> list[Family]:

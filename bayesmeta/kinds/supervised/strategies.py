@@ -1,13 +1,13 @@
 """Random supervised problems."""
 
 from collections.abc import Mapping
-from fractions import Fraction
 from typing import Any
 
 from hypothesis import strategies as st
 
 from bayesmeta.arithmetic import cost
 from bayesmeta.kinds.shared.strategies import (
+    LOSS_SCALES,
     environments,
     learners,
     outputs_of,
@@ -30,7 +30,7 @@ def problems(draw: st.DrawFn, fixed: Mapping[str, Any]) -> dict[str, Any]:
     outputs = outputs_of(pinned(fixed, "base.table"), m, 0)
     symbols = size(draw, fixed, 3 if n * m <= 4 and not outputs else 2, ("tasks", 1), ("loss", 1))
     hypotheses = outputs or size(draw, fixed, 4, ("loss", 0), ("base.prior", 1), ("base.table", 2))
-    scale, shift = draw(st.sampled_from(((1, 0), (1, 0), (1, 0), (3, -1), (Fraction(1, 5), 2))))
+    scale, shift = draw(st.sampled_from(LOSS_SCALES))
     loss = unit_numbers().map(lambda x: scale * x + shift)
     return {
         "n": n,

@@ -16,7 +16,7 @@ from bayesmeta.arithmetic.counting import compositions
 from bayesmeta.arithmetic.floats import FLOATS
 from bayesmeta.core.arrays import Floats, Integers
 from bayesmeta.core.limits import EXACT_CELLS
-from bayesmeta.fields.field import Axes, Axis, in_order, require_cells, size_of
+from bayesmeta.fields.field import Axes, Axis, in_order, require_cells, shape_over, size_of
 from bayesmeta.models.network.marginals import compute, sum_out
 from bayesmeta.models.network.nodes import Kernel, Tabled, classes, linked
 from bayesmeta.models.network.tabulator import TOO_LARGE
@@ -177,6 +177,6 @@ def _log_powers(log_weights: Floats, counts: Integers) -> Floats:
 
 def _kernel(axes: Axes, values: np.ndarray) -> Kernel:
     """From values whose flat order is that of the axes, which may be in any order."""
-    values = values.reshape([axis.size for axis in axes])
+    values = values.reshape(shape_over(axes))
     values = values.transpose(np.argsort([axis.serial for axis in axes]))
-    return Kernel(Tabled(in_order(axes), values.reshape([axis.size for axis in in_order(axes)])))
+    return Kernel(Tabled(in_order(axes), values.reshape(shape_over(in_order(axes)))))

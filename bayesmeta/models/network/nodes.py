@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from bayesmeta.core.arrays import Integers
-from bayesmeta.fields.field import Axes, Axis
+from bayesmeta.fields.field import Axes, Axis, shape_among, shape_over
 
 # Which entry a node is, in any reading of its model: the site, the step of a scan, and the place.
 Origin = tuple[str, int, int]
@@ -23,11 +23,11 @@ class Tabled:
 
     def among(self, axes: Axes) -> np.ndarray:
         """Its values, in the shape in which they broadcast over more axes."""
-        return self.values.reshape([axis.size if axis in self.axes else 1 for axis in axes])
+        return self.values.reshape(shape_among(self.axes, axes))
 
     def spread(self, axes: Axes) -> np.ndarray:
         """[state]: its value in each joint state of more axes."""
-        return np.broadcast_to(self.among(axes), [axis.size for axis in axes]).ravel()
+        return np.broadcast_to(self.among(axes), shape_over(axes)).ravel()
 
     def trimmed(self, keep: Axis | None = None) -> "Tabled":
         """The same number, without the axes that it does not depend on."""
@@ -108,7 +108,7 @@ def classes(columns: Iterable[np.ndarray], shape: Sequence[int]) -> tuple[Intege
 
 def classes_of(entries: Iterable[Tabled], axes: Axes) -> tuple[Tabled, Integers]:
     """The same, over the joint states of some axes."""
-    labels, first = classes((entry.among(axes) for entry in entries), [a.size for a in axes])
+    labels, first = classes((entry.among(axes) for entry in entries), shape_over(axes))
     return Tabled(axes, labels), first
 
 

@@ -13,7 +13,7 @@ import jax
 import numpy as np
 from jax.extend.core import JaxprEqn
 
-from bayesmeta.fields.field import Axes, size_of
+from bayesmeta.fields.field import Axes, shape_over, size_of
 from bayesmeta.models.network.nodes import Tabled
 from bayesmeta.models.network.routine import Instruction, is_key, type_of
 from bayesmeta.models.network.tabulator import TABLE_WORK, Tabulator, array_of, is_plain
@@ -45,7 +45,7 @@ class Operands(NamedTuple):
         return list(map(np.asarray, mapped(*self.arrays)))
 
     def tabled(self, tabulator: Tabulator, result: np.ndarray) -> np.ndarray:
-        shape = [axis.size for axis in self.axes]
+        shape = shape_over(self.axes)
         entries = (Tabled(self.axes, x.reshape(shape)) for x in result.reshape(len(result), -1).T)
         return array_of(list(map(tabulator.finish, entries)), result.shape[1:])
 
@@ -105,7 +105,7 @@ def in_every_state(
 
 def batch_of(tabulator: Tabulator, equation: JaxprEqn, inputs: Sequence[np.ndarray]) -> Operands:
     """Its axes start with the tabulator's spare ones."""
-    spare = Tabled(tabulator.spare, np.zeros([axis.size for axis in tabulator.spare]))
+    spare = Tabled(tabulator.spare, np.zeros(shape_over(tabulator.spare)))
     entries = [entry for x in inputs if not is_plain(x) for entry in x.flat]
     [row], [joint] = tabulator.joined([[*entries, spare]])
     made = sum(math.prod(type_of(var).shape) for var in equation.outvars)

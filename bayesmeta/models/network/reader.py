@@ -13,7 +13,7 @@ from jax.extend.core import JaxprEqn, Var
 from bayesmeta.core.errors import InputError, TooLarge
 from bayesmeta.core.limits import Limit
 from bayesmeta.core.progress import track
-from bayesmeta.fields.field import in_order, size_of
+from bayesmeta.fields.field import in_order, shape_over, size_of
 from bayesmeta.models.flaws import MASS_TOLERANCE
 from bayesmeta.models.network.elementwise import RULES
 from bayesmeta.models.network.markers import DRAW, SCORE
@@ -26,7 +26,7 @@ from bayesmeta.models.network.opaque import (
     on_words,
 )
 from bayesmeta.models.network.primitives import evaluate
-from bayesmeta.models.network.routine import Instruction, Operand, Routine, is_key, type_of
+from bayesmeta.models.network.routine import Instruction, Routine, is_key, type_of
 from bayesmeta.models.network.tabulator import (
     TABLE_CELLS,
     TOO_LARGE,
@@ -101,17 +101,7 @@ class TableReader:
         return [value]
 
     def _run(self, routine: Routine, arguments: Sequence[Content]) -> list[Content]:
-        known = routine.constants | dict(zip(routine.arguments, arguments, strict=True))
-
-        def read(operands: Sequence[Operand]) -> list[Content]:
-            return [known[x] if isinstance(x, Var) else x for x in operands]
-
-        for step in routine.steps:
-            results = self._step(step, read(step.inputs))
-            known.update(zip(step.equation.outvars, results, strict=True))
-            for var in step.spent:
-                del known[var]
-        return read(routine.outputs)
+        return routine.run(arguments, self._step)
 
     def _step(self, step: Instruction, inputs: list[Content]) -> Sequence[Content]:
         equation, name = step.equation, step.equation.primitive.name
@@ -166,12 +156,12 @@ class TableReader:
 
     def _scan(self, step: Instruction, inputs: list[Content]) -> list[Content]:
         params, [body] = step.equation.params, step.bodies
-        fixed, carried = params["num_consts"], params["num_carry"]
-        carry, series = inputs[fixed : fixed + carried], inputs[fixed + carried :]
+        fixed, carry, series = step.scan_operands(inputs)
+        carried = len(carry)
         way, rows = -1 if params["reverse"] else 1, []
         for time in track(range(params["length"])[::way], "reading the model"):
             now = [x if isinstance(x, InputError) else x[time, ...] for x in series]
-            results = self._run(body, [*inputs[:fixed], *carry, *now])
+            results = self._run(body, [*fixed, *carry, *now])
             carry = results[:carried]
             rows.append(results[carried:])
         for place, var in enumerate(step.equation.outvars[carried:]):
@@ -284,7 +274,7 @@ class TableReader:
             if (key := (id(entry.values), len(axes), place)) not in laws:
                 TABLE_CELLS.require(size_of(axes), f"{TOO_LARGE} the law of site '{site}' takes")
                 tabulator.spend(size_of(axes), 8)
-                law, totals = _normalised(entry.spread(axes).reshape([a.size for a in axes]), place)
+                law, totals = _normalised(entry.spread(axes).reshape(shape_over(axes)), place)
                 rule = Tabled(axes, law).trimmed(keep=node)
                 laws[key] = [axes.index(a) for a in rule.axes], rule.values, totals, entry.values
             kept, law, totals, _ = laws[key]

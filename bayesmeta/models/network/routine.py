@@ -3,9 +3,9 @@
 import copy
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import jax
 import jax.numpy as jnp
@@ -13,9 +13,8 @@ import numpy as np
 from jax.core import ShapedArray
 from jax.extend.core import ClosedJaxpr, JaxprEqn, Literal, Var
 
-from bayesmeta.core.errors import InputError
 from bayesmeta.models.network.markers import DRAW, SCORE
-from bayesmeta.models.program import NARROWED
+from bayesmeta.models.program import narrowing_error
 
 # By primitive: the parameter that holds the programs that it calls.
 BODIES = {
@@ -29,6 +28,7 @@ BODIES = {
 SAME_TYPES = {"add", "sub", "mul", "div", "max", "min", "concatenate", "stack", "select_n"}
 SAME_TYPES |= {"eq", "ne", "lt", "le", "gt", "ge", "rem", "clamp"}
 Operand = Var | np.ndarray
+Held = TypeVar("Held")  # what a reading of the program has in the place of an array
 
 
 class Instruction(NamedTuple):
@@ -41,6 +41,11 @@ class Instruction(NamedTuple):
     @property
     def has_draws(self) -> bool:
         return self.equation.primitive in (DRAW, SCORE) or any(b.has_draws for b in self.bodies)
+
+    def scan_operands(self, inputs: list[Held]) -> tuple[list[Held], list[Held], list[Held]]:
+        """Of a scan: what is fixed, the first carry, and the series that it runs over."""
+        fixed, carried = (self.equation.params[name] for name in ("num_consts", "num_carry"))
+        return inputs[:fixed], inputs[fixed : fixed + carried], inputs[fixed + carried :]
 
     @property
     def size(self) -> int:
@@ -92,6 +97,21 @@ class Routine:
     def size(self) -> int:
         return sum(step.size for step in self.steps)
 
+    def run(
+        self, arguments: Sequence[Any], apply: Callable[[Instruction, list[Any]], Sequence[Any]]
+    ) -> list[Any]:
+        """Its outputs, where `apply` gives the results of a step from its operands."""
+        known = self.constants | dict(zip(self.arguments, arguments, strict=True))
+
+        def read(operands: Sequence[Operand]) -> list[Any]:
+            return [known[x] if isinstance(x, Var) else x for x in operands]
+
+        for step in self.steps:
+            known.update(zip(step.equation.outvars, apply(step, read(step.inputs)), strict=True))
+            for var in step.spent:
+                del known[var]
+        return read(self.outputs)
+
     def without_laws(self) -> "Routine":
         """One that computes the values of the sites, but neither their densities nor checks."""
         if not self.has_draws:
@@ -141,7 +161,7 @@ def _require_typed(equation: JaxprEqn) -> None:
     if name in SAME_TYPES:
         pairs = list(itertools.pairwise(inputs[1:] if name == "select_n" else inputs))
     if any(type_of(given).dtype != type_of(expected).dtype for given, expected in pairs):
-        raise InputError(NARROWED[0], cure=NARROWED[1])
+        raise narrowing_error()
 
 
 def _operand(var: Var | Literal) -> Operand:

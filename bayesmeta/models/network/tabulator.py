@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesmeta.core.limits import ENUMERATION_WORK, EXACT_CELLS, Limit
-from bayesmeta.fields.field import Axes, Axis, in_order, size_of
+from bayesmeta.fields.field import Axes, Axis, in_order, shape_among, shape_over, size_of
 from bayesmeta.models.network.nodes import Node, Origin, Tabled, classes_of
 
 TABLE_CELLS = Limit(2**22, "cells")
@@ -113,7 +113,7 @@ class Tabulator:
             operands = map(np.ndarray.reshape, [entry.values for entry in row], joint.shapes)
             values = np.asarray(rule(*operands))
             if values.size < joint.cells:
-                values = np.broadcast_to(values, [axis.size for axis in joint.axes])
+                values = np.broadcast_to(values, shape_over(joint.axes))
             results[key] = values
         pairs = zip(joints, keys, strict=True)
         return [self.finish(Tabled(joint.axes, results[key])) for joint, key in pairs]
@@ -135,10 +135,7 @@ class Tabulator:
             axes = in_order(axis for scope in scopes for axis in scope)
             cells = size_of(axes)
             is_affordable = TABLE_CELLS.admits(cells)
-            shapes = tuple(
-                tuple(axis.size if axis in scope else 1 for axis in axes)
-                for scope in (scopes if is_affordable else ())
-            )
+            shapes = tuple(shape_among(own, axes) for own in scopes) if is_affordable else ()
             grows = cells > CUT_ABOVE * size_of(self.spare) and len(axes) > max(map(len, scopes))
             joint = self._joints[scopes] = _Joint(axes, shapes, cells, grows)
         return joint

@@ -2,9 +2,7 @@
 
 from typing import NamedTuple
 
-from bayesmeta.core.limits import FUNCTION_WORK, SIMULATION_WORK
 from bayesmeta.simulation import cost
-from bayesmeta.simulation.learners.functions import FunctionLearner
 from bayesmeta.simulation.setting import Setting
 
 LONGEST, SHORTEST = 2048, 256  # samples from which one run bounds a true risk
@@ -30,6 +28,4 @@ def require_reruns(setting: Setting, draws: int, base: int, meta: int) -> None:
     work = base * cost.base_level(setting).work
     if setting.meta is not None:
         work += meta * cost.meta_level(setting, setting.meta).work
-    is_own = any(isinstance(x, FunctionLearner) for x in (setting.base, setting.meta))
-    limit = FUNCTION_WORK if is_own else SIMULATION_WORK
-    limit.require(draws * work, "its runs need", cure="lower the draws, n or m")
+    cost.work_limit(setting).require(draws * work, "its runs need", cure="lower the draws, n or m")

@@ -13,6 +13,7 @@ import numpy as np
 from bayesmeta.core.arrays import Floats
 from bayesmeta.core.errors import TooLarge
 from bayesmeta.core.figure import Figure, failure, is_sharp, sampled, within
+from bayesmeta.formula.interpreting import TOO_DEEP, identify
 from bayesmeta.formula.tree import Term, Undefined
 from bayesmeta.samplers.precision import precision
 from bayesmeta.simulation.formulas import variables
@@ -26,6 +27,7 @@ from bayesmeta.simulation.quantities import Simulation
 # The figure of a named scalar, or of the one that a term spells out; None if there is none.
 Scalars = Callable[[Term | str], Figure | None]
 MAX_REASONS = 3
+NO_VALUE = "it has no value, as with the root of a negative number"
 
 
 class TermFigures:
@@ -43,12 +45,12 @@ class TermFigures:
         parameters: Mapping[str, Fraction],
         scalars: Scalars,
     ) -> Figure:
-        key = term.facts.key, tuple(parameters[name] for name in sorted(term.facts.free))
+        key = identify(term, parameters)
         if key not in self._figures:
             try:
                 self._figures[key] = self._estimate(term, parameters, scalars)
             except RecursionError:
-                raise TooLarge("it is nested too deeply; write long sums with `total`") from None
+                raise TooLarge(TOO_DEEP) from None
         return self._figures[key]
 
     def _estimate(self, term: Term, parameters: Mapping[str, Fraction], scalars: Scalars) -> Figure:
@@ -77,7 +79,7 @@ class TermFigures:
         with np.errstate(all="ignore"):
             value, low, high = map(float, reader.read(root)[:3])
         if math.isnan(low) or math.isnan(high):
-            raise Undefined("it has no value, as with the root of a negative number")
+            raise Undefined(NO_VALUE)
         reasons = [*(x.lacks for x in graph), *reader.reasons, *(x.reason for x in used.values())]
         chains = simulation.chains(base=any(x.measurement for x in graph))
         figure = sampled(
@@ -96,7 +98,7 @@ class TermFigures:
 
 def _of_constant(value: float) -> Figure:
     if math.isnan(value):
-        raise Undefined("it has no value, as with the root of a negative number")
+        raise Undefined(NO_VALUE)
     is_exact = value.is_integer() or math.isinf(value)
     return within(value, 0.0 if is_exact else variables.ROUNDING * abs(value))
 

@@ -12,6 +12,15 @@ from fractions import Fraction
 from functools import cache
 
 from bayesmeta.core.limits import Limit
+from bayesmeta.formula.interpreting import (
+    COMPARISONS,
+    EXTREMES,
+    SIGNS,
+    entry_at,
+    identify,
+    require_count,
+    slice_end,
+)
 from bayesmeta.formula.readings.printed import plain
 from bayesmeta.formula.tree import Term, Undefined, is_arithmetic, meaning_of, walk
 from bayesmeta.simulation.formulas import statistics, variables
@@ -46,7 +55,6 @@ _OF_LAWS = {
     "chance": Extent.of(0, 1),
 }
 _REPEATS = "#"  # among the bindings: the product of the counts of the open loops
-_FOLDS = {"least": "minimum", "greatest": "maximum"}
 
 
 class SimulatedTerm:
@@ -137,9 +145,9 @@ class SimulatedTerm:
                 options = [self._option(x, bindings, noise) for x in (args[2], args[1])]
                 return choose(self.number(args[0], bindings), options)
             case "loop":
-                own = None if term.value in _FOLDS else noise
+                own = None if term.value in EXTREMES else noise
                 each = [self.number(args[2], at, own) for at in self._positions(term, bindings)]
-                found = variables.folded(_FOLDS.get(term.value, "add"), each)
+                found = variables.folded(EXTREMES.get(term.value, "add"), each)
                 return variables.scaled(1 / len(each), found) if term.value == "mean" else found
             case "group":
                 return tuple(self._outcome(x, bindings) for x in args)
@@ -187,8 +195,8 @@ class SimulatedTerm:
         if op == "loop":
             each = [self._linear(args[2], at) for at in self._positions(term, bindings)]
             return Linear.total(each).times(1 / len(each) if term.value == "mean" else 1)
-        if op in _SIGNS:
-            signed = zip(_SIGNS[op], args, strict=True)
+        if op in SIGNS:
+            signed = zip(SIGNS[op], args, strict=True)
             return Linear.total([self._linear(x, bindings).times(sign) for sign, x in signed])
         for x, by in [args] if op == "divide" else [args, args[::-1]]:
             factor = None if _has_chance(by) else self.number(by, bindings).constant
@@ -289,9 +297,8 @@ class SimulatedTerm:
         return round(value)
 
     def _positions(self, loop: Term, bindings: Bindings) -> list[Bindings]:
-        count, [name] = self._whole(loop.args[1], bindings, "a count"), loop.args[0].facts.free
-        if count < (loop.value != "total"):
-            raise Undefined(f"it takes the {loop.value} of {count} terms")
+        count = require_count(loop, self._whole(loop.args[1], bindings, "a count"))
+        [name] = loop.args[0].facts.free
         self._terms += count
         repeats = bindings[_REPEATS] * count if loop.facts.free else count
         what = "its means and sums have at least"
@@ -310,23 +317,17 @@ class SimulatedTerm:
 
             if term.args[1].facts.random:
                 return choose(self.number(term.args[1], bindings), list(map(at, range(len(row)))))
-            place = self._whole(term.args[1], bindings, "an index")
-            if not -len(row) <= place < len(row):
-                raise Undefined(f"the index {place} is past the end of a row of {len(row)}")
-            return at(place % len(row))
+            return at(entry_at(self._whole(term.args[1], bindings, "an index"), len(row)))
 
         return through_choices(of, self._outcome(term.args[0], bindings))
 
     def _end(self, end: Term, row: tuple[Outcome, ...], bindings: Bindings) -> int:
         place = len(row) if end.op == "literal" else self._whole(end, bindings, "an index")
-        if abs(place) > len(row):
-            raise Undefined(f"the index {place} is past the end of a row of {len(row)}")
-        return place
+        return slice_end(place, len(row))
 
 
-_SIGNS = {"add": (1, 1), "subtract": (1, -1), "negative": (-1,)}
 _BY_OUTCOME: dict[str, Callable[..., Variable]] = {
-    **{op: (lambda x, y, op=op: variables.compared(op, x, y)) for op in ("<", "<=", "==", "!=")},
+    **{op: (lambda x, y, op=op: variables.compared(op, x, y)) for op in COMPARISONS},
     "and": lambda x, y: variables.folded("minimum", [x, y]),
     "or": lambda x, y: variables.folded("maximum", [x, y]),
     "not": lambda x: variables.calculate(Term("subtract"), [constant(1), x]),
@@ -337,9 +338,9 @@ _BY_OUTCOME: dict[str, Callable[..., Variable]] = {
 
 
 def _name(term: Term, bindings: Bindings) -> str:
-    """The same just for the same variable."""
-    facts = term.facts
-    return " ".join([facts.key.hex(), *(str(bindings[name]) for name in sorted(facts.free))])
+    """What identifies a variable, as the text from which its random key is made."""
+    key, values = identify(term, bindings)
+    return " ".join([key.hex(), *map(str, values)])
 
 
 def _variable_name(node: Term) -> str | None:
@@ -349,8 +350,8 @@ def _variable_name(node: Term) -> str | None:
 def _is_linear(node: Term) -> bool:
     """Whether its expectation may follow from those of its parts."""
     if node.op == "loop":
-        return node.value not in _FOLDS
-    return node.op in (*_SIGNS, "expect", "not_negative", "surprisal", "multiply", "divide")
+        return node.value not in EXTREMES
+    return node.op in (*SIGNS, "expect", "not_negative", "surprisal", "multiply", "divide")
 
 
 def _remembered(question: Callable[[Term], bool]) -> Callable[[Term], bool]:
@@ -378,7 +379,7 @@ def _has_chance(node: Term) -> bool:
 
 def _noise_of_parts(node: Term, noise: Noise) -> list[Noise]:
     """An unbiased draw may stand for a part only where the operation is linear in it."""
-    if node.op in _SIGNS:
+    if node.op in SIGNS:
         return [noise] * len(node.args)
     if node.op == "multiply" and not _reads_true_risk(node.args[0]):
         return [None, noise]

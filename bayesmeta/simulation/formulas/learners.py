@@ -11,6 +11,8 @@ from functools import cache, cached_property
 import numpy as np
 
 from bayesmeta.core.lazy import lazy
+from bayesmeta.estimators.confidence import bernstein_margin
+from bayesmeta.formula.interpreting import entry_at
 from bayesmeta.formula.tree import Term, Undefined
 from bayesmeta.simulation.formulas import variables
 from bayesmeta.simulation.formulas.budget import long_sample
@@ -163,12 +165,11 @@ class SimulatedLearner(ABC):
         if (span := self._risks.high - self._risks.low) == math.inf:
             raise Lacking("without loss_range, a run cannot bound a true risk")
         count = long_sample(self.setting).length
-        losses, odds = LossesOf(w, SampleSet(task, "long", count), True), math.log(4 / MISS)
+        losses = LossesOf(w, SampleSet(task, "long", count), summarised=True)
 
         def compute(reader: RunReader) -> RunBounds:
-            """The empirical Bernstein limits of `estimators.confidence`, for each run."""
             mean, spread = reader.measured(losses).T
-            margin = spread * math.sqrt(2 * odds / count) + 7 * span * odds / (3 * (count - 1))
+            margin = bernstein_margin(spread, count, span, MISS / 2)
             ends = np.clip([mean - margin, mean + margin], self._risks.low, self._risks.high)
             return RunBounds(mean, *ends)
 
@@ -258,9 +259,7 @@ class SimulatedMeta(SimulatedLearner):
         return self._tasks[task, name]
 
     def training(self, i: int) -> SimulatedTask:
-        if not -self.size <= i < self.size:
-            raise Undefined(f"the index {i} is past the end of a row of {self.size}")
-        return self.task(Task("train", TRAINING, i % self.size), TRAINING)
+        return self.task(Task("train", TRAINING, entry_at(i, self.size)), TRAINING)
 
     def datasets(self, row: Outcome) -> tuple[Dataset, ...]:
         if not (isinstance(row, tuple) and len(row) == self.size):
@@ -307,8 +306,7 @@ class SimulatedMeta(SimulatedLearner):
         return through_choices(of, theta, z)
 
     def _adapted(self, theta: Output, dataset: Dataset, noise: Noise) -> Output:
-        base = self.setting.base
-        if noise is None and not (isinstance(base, FunctionLearner) and not base.is_random):
+        if noise is None and self.setting.base.is_random:
             raise Lacking("it is a mean over the base learner, of which a run has only one draw")
         name = f"{noise} at {theta.name} {theta.fixed} on {whole_set(dataset) or dataset}"
         return Output("base", name, theta=theta, data=(dataset,))

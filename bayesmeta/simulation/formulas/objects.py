@@ -60,7 +60,7 @@ class LossesOf:
 
 @dataclass(frozen=True)
 class Contents:
-    """[run, number]. Those of SampleSet follow each other, sample by sample."""
+    """[run, number]. Those of a SampleSet follow each other, sample by sample."""
 
     of: Thing
 

@@ -33,7 +33,7 @@ class ValueTypes:
         self._setting = setting
 
     def of(self, thing: Thing | Sample) -> list[Extent]:
-        """Of each of its numbers; of one sample's, for SampleSet."""
+        """Of each of its numbers; of one sample's, for a SampleSet."""
         if isinstance(thing, Output):
             return self.named(thing.level)
         return self.named("task" if isinstance(thing, Task) else "sample")

@@ -13,17 +13,15 @@ from scipy.special import rel_entr
 
 from bayesmeta.arithmetic.floats import Array
 from bayesmeta.core.arrays import Floats
+from bayesmeta.formula.interpreting import KEEP_WHOLE
 from bayesmeta.formula.readings.arrays import FloatReading
-from bayesmeta.formula.readings.intervals import Interval, IntervalReading, interval
+from bayesmeta.formula.readings.intervals import Interval, QuietIntervals, interval
 from bayesmeta.formula.tree import Term, Undefined
 from bayesmeta.simulation.formulas.objects import Measurement
 
 MANY = 10**9  # values; a variable with more is taken as continuous
 TIE = 1e-6  # relative: two of a few values that are this close differ by rounding in float32
 ROUNDING = 1e-12
-_KEEP_WHOLE = frozenset(
-    {"add", "subtract", "multiply", "negative", "absolute", "minimum", "maximum"}
-)
 
 
 class Extent(NamedTuple):
@@ -127,7 +125,7 @@ def between(bounds: RunBounds, *, lacks: str | None = None) -> Variable:
 
 
 def unknown(extent: Extent, reason: str) -> Variable:
-    ends = interval(extent.low, extent.high)
+    ends = _ends(extent)
     return between(RunBounds(np.clip(0.0, *ends), *ends), lacks=reason)
 
 
@@ -156,11 +154,6 @@ class _Floats(FloatReading):
         return np.where(x < -ROUNDING, np.nan, super().log(x))
 
 
-class _Intervals(IntervalReading):
-    def undefined(self, what: str) -> None:
-        pass
-
-
 def _combined(
     parts: Sequence[Variable], rule: Callable[..., RunBounds], extent: Extent
 ) -> Variable:
@@ -186,7 +179,7 @@ def _applied(node: Term, args: Sequence[RunBounds]) -> RunBounds:
         return exactly(np.floor(args[0].value + ROUNDING * args[0].size))
     if all(x.low is x.high for x in args):
         return exactly(_Floats().apply(node, [x.value for x in args]), _terms(node.op, args))
-    ends = _Intervals(strict=False).apply(node, [Interval(x.low, x.high) for x in args])
+    ends = QuietIntervals(strict=False).apply(node, [Interval(x.low, x.high) for x in args])
     return RunBounds(FloatReading().apply(node, [x.value for x in args]), *ends)
 
 
@@ -206,8 +199,8 @@ def _terms(op: str, args: Sequence[RunBounds]) -> Array | None:
 
 def _extent_of(node: Term, extents: Sequence[Extent]) -> Extent:
     with np.errstate(all="ignore"):
-        low, high = _Intervals(strict=False).apply(node, list(map(_ends, extents)))
-    whole = node.op == "floor" or (node.op in _KEEP_WHOLE and all(x.whole for x in extents))
+        low, high = QuietIntervals(strict=False).apply(node, list(map(_ends, extents)))
+    whole = node.op == "floor" or (node.op in KEEP_WHOLE and all(x.whole for x in extents))
     return Extent.of(float(low), float(high), whole, math.prod(x.distinct for x in extents))
 
 

@@ -10,7 +10,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.core import Tracer
 from jax.tree_util import Partial, PyTreeDef, register_dataclass
 from numpyro import handlers
 
@@ -21,6 +20,7 @@ from bayesmeta.models.flaws import find_flaw
 from bayesmeta.models.program import Faults, Trace, require_sound, run
 from bayesmeta.samplers.chain import PyTree
 from bayesmeta.samplers.chunks import row_keys
+from bayesmeta.samplers.jitting import STATIC, is_traced
 from bayesmeta.samplers.precision import COARSEST
 from bayesmeta.simulation.footprint import Footprint, footprint, reads
 from bayesmeta.simulation.learners.pieces import InPieces
@@ -47,8 +47,11 @@ class FunctionLearner:
     """`function(key, context, data)`. Its coordinates are the numbers of its output, in a row."""
 
     function: Partial
-    form: OutputForm = field(metadata={"static": True})
-    wide: bool = field(metadata={"static": True})  # whether it runs in float64
+    form: OutputForm = field(metadata=STATIC)
+    wide: bool = field(metadata=STATIC)  # whether it runs in float64
+
+    has_chains = is_blind = False
+    minds_order = True  # of its data, for all that is known
 
     @property
     def size(self) -> int:
@@ -57,6 +60,14 @@ class FunctionLearner:
     @property
     def choices(self) -> tuple[int, ...] | None:
         return self.form.choices
+
+    @property
+    def no_density(self) -> str | None:
+        return self.form.no_density
+
+    @property
+    def reads_key(self) -> bool:
+        return self.form.reads_key
 
     @property
     def is_random(self) -> bool:
@@ -146,15 +157,11 @@ def _trait(leaf: laws.Law) -> _Trait:
         raise InputError(flaw.cause)
     low, high = laws.extent(leaf)
     count = None
-    if laws.is_finite(leaf) and not laws.core(leaf).event_shape and _is_known(low, high):
+    if laws.is_finite(leaf) and not laws.core(leaf).event_shape and not is_traced(low, high):
         count = int(np.max(high)) + 1 if np.min(low) >= 0 else None
     # Its density must be one on the whole space of its numbers, which a Dirichlet's is not.
     is_continuous = laws.is_box(support) and laws.dimension(leaf) > 0 and not laws.has_atom(leaf)
     return _Trait(True, count, flaw and flaw.cause, is_continuous)
-
-
-def _is_known(*arrays: object) -> bool:
-    return not any(isinstance(array, Tracer) for array in arrays)
 
 
 def _choices(traits: list[_Trait], sizes: list[int]) -> tuple[int, ...] | None:
@@ -197,7 +204,7 @@ def _run(
 
     def one(key: Array, case: Case) -> tuple[Array | list[Array], Array, Array | None, Faults]:
         trace = learner.draw(key, *case)
-        density = None if learner.form.no_density else _resolved_density(trace)
+        density = None if learner.no_density else _resolved_density(trace)
         leaves = [leaf.ravel() for leaf in jax.tree.leaves(trace.output)]
         is_nan = jnp.array([jnp.isnan(leaf).any() for leaf in leaves]).any()
         # Integers need float64 to stay exact, which only the host is sure to have.

@@ -183,7 +183,7 @@ class _Gibbs(InPieces):
 
     @property
     def choices(self) -> tuple[int, ...] | None:
-        return self.learner.prior.layout.choices
+        return self.learner.choices
 
     def log_weights(self, cases: Case, x: Floats) -> Array:
         return _log_weights(self.learner, cases, x)

@@ -19,11 +19,11 @@ from bayesmeta.core.arrays import Floats
 from bayesmeta.samplers.annealing import Schedule
 from bayesmeta.samplers.chain import PyTree
 from bayesmeta.samplers.chunks import row_keys, take
-from bayesmeta.samplers.jitting import QUICK, ROUGH, jit
+from bayesmeta.samplers.jitting import QUICK, ROUGH, STATIC, jit
 from bayesmeta.simulation.learners.functions import FunctionLearner
 from bayesmeta.simulation.learners.gibbs import MIN_RUNGS, Stage, anneal
 from bayesmeta.simulation.learners.langevin import last_point
-from bayesmeta.simulation.setting import STATIC, AnyLearner, Learner, MeanLoss
+from bayesmeta.simulation.setting import AnyLearner, Learner, MeanLoss
 
 ADAPTATIONS = 5
 INFLATION = 1.25  # of a proposal's spread over that of its target

@@ -21,7 +21,7 @@ from bayesmeta.models.laws import core
 from bayesmeta.models.program import Faults, Trace, require_sound, run
 from bayesmeta.samplers.chain import PyTree
 from bayesmeta.samplers.chunks import row_keys
-from bayesmeta.samplers.jitting import QUICK, ROUGH, jit
+from bayesmeta.samplers.jitting import QUICK, ROUGH, STATIC, jit
 
 VALUES = Limit(4096, "values")  # of a discrete prior
 
@@ -56,7 +56,7 @@ class Prior:
     """
 
     make: Partial
-    layout: Layout = field(metadata={"static": True})
+    layout: Layout = field(metadata=STATIC)
 
     def trace(self, x: Array, context: PyTree) -> Trace:
         names, shapes = self.layout.names, self.layout.shapes

@@ -12,6 +12,7 @@ from bayesmeta.kinds.continual.images.network import Head, Weights
 from bayesmeta.kinds.continual.images.stream import Batch
 from bayesmeta.kinds.shared.convex.descent import batch_gradient, descend
 from bayesmeta.samplers.chain import PyTree
+from bayesmeta.samplers.jitting import STATIC
 
 
 @jax.tree_util.register_dataclass
@@ -21,8 +22,8 @@ class Descent:
 
     steps: int
     step_size: float
-    batch: int | str = field(metadata={"static": True})
-    output: str = field(metadata={"static": True})
+    batch: int | str = field(metadata=STATIC)
+    output: str = field(metadata=STATIC)
 
     def __call__(
         self, key: Array, loss: Callable[[PyTree, Batch], Array], start: PyTree, train: Batch
