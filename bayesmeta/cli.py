@@ -25,7 +25,7 @@ from bayesmeta.core.sources import keeping_working_folder
 from bayesmeta.core.version import VERSION
 from bayesmeta.kinds import load
 from bayesmeta.kinds.kind import kind_of
-from bayesmeta.report import charts, documents, outputs, saving, streams, terminal
+from bayesmeta.report import charts, documents, outputs, saving, streams, tables, terminal
 from bayesmeta.theory.catalogue import select, select_one, with_files
 from bayesmeta.theory.claim import Claim
 
@@ -179,8 +179,8 @@ def quantities(
         print(documents.document(**content), end="")
         return
     terminal.show_figures(figures, evaluation.kind.quantities)
-    for name, reason in skipped.items():
-        print(f"skipped {name}: {reason}")
+    for line in tables.omissions(skipped):
+        print(line)
 
 
 @app.command()

@@ -263,7 +263,7 @@ def quantities(
     Args:
         problem: What `load` gave.
         names: A name or a list of them. Without any, an added quantity that is too large to
-            compute is left out; naming it gives the reason.
+            compute is left out, and the reason is shown under the table.
         method: "exact", "mcmc", or "auto", which is the default: exact wherever the kind allows.
         draws: How many independent draws a sampled figure rests on. Each kind has a default.
         confidence: The chance that each sampled interval holds the truth.
@@ -282,5 +282,6 @@ def quantities(
         0.6931
     """
     with spreading(executor), on_request(progress):
-        figures, _ = compute(Evaluation(problem, Sampling(method, draws, confidence, seed)), names)
-        return listing(figures, problem.kind)
+        evaluation = Evaluation(problem, Sampling(method, draws, confidence, seed))
+        figures, skipped = compute(evaluation, names)
+        return listing(figures, problem.kind, skipped)

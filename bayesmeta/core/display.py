@@ -54,13 +54,16 @@ class Listing(Displayed, dict[str, Entry]):
     """A dict of results that shows itself as a table."""
 
     _kind: str | None = None  # of the problem, if its keys are quantities
+    _skipped: Mapping[str, str] | None = None  # why each quantity that it lacks was left out
 
 
-def listing(entries: Mapping[str, Entry], kind: str | None = None) -> dict[str, Entry]:
+def listing(
+    entries: Mapping[str, Entry], kind: str | None = None, skipped: Mapping[str, str] | None = None
+) -> dict[str, Entry]:
     if "jax" in sys.modules:
         _register_as_pytree()
     made = Listing(entries)
-    made._kind = kind
+    made._kind, made._skipped = kind, skipped
     return made
 
 

@@ -13,16 +13,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.core import Tracer
-from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Literal, Var
+from jax.extend.core import Jaxpr, JaxprEqn, Literal, Var
 from jax.typing import ArrayLike
 
-from bayesmeta.core.errors import InputError
 from bayesmeta.core.limits import Limit
 from bayesmeta.models import laws
 from bayesmeta.models.branches import has_branches
 from bayesmeta.models.flaws import Flaw, scored
 from bayesmeta.models.outcomes import Outcomes
 from bayesmeta.models.program import Model, Trace, Values, run
+from bayesmeta.samplers.jaxprs import trace_repeatable
 from bayesmeta.samplers.jitting import is_traced
 
 Names = frozenset[str]
@@ -184,16 +184,7 @@ def read_graph(model: Model) -> Graph:
                 outputs += [value, 0, 0]
         return outputs
 
-    def trace_afresh() -> ClosedJaxpr:
-        return jax.make_jaxpr(lambda *values: replay(*values))(*shapes.values())
-
-    first = trace_afresh()
-    if _constants(first) != _constants(trace_afresh()):
-        raise InputError(
-            "the model's numbers change from call to call, as they do if it draws from NumPy",
-            cure="draw with numpyro.sample, or draw once, outside the model",
-        )
-    program = first.jaxpr
+    program = trace_repeatable(replay, *shapes.values(), subject="the model's")[0].jaxpr
     sites = _sites(program, list(shapes), traits)
     made = (math.prod(v.aval.shape) for equation in program.eqns for v in equation.outvars)
     size = sum(site.size for site in sites.values()) + max(made, default=1)
@@ -222,23 +213,6 @@ def _witness(trace: Trace, name: str) -> tuple[jax.Array, Flaw | None]:
         return sum(parameters, trace.values[name]), found
     with laws.unvalidated():
         return jnp.asarray(law.sample(jax.random.key(0))), found
-
-
-def _constants(program: ClosedJaxpr) -> list[bytes]:
-    """Those of its scans and conds too."""
-    inputs = (var for equation in program.jaxpr.eqns for var in equation.invars)
-    literals = [var.val for var in (*inputs, *program.jaxpr.outvars) if isinstance(var, Literal)]
-    numbers = (
-        x
-        for x in (*program.consts, *literals)
-        if not jnp.issubdtype(jax.typeof(x).dtype, jax.dtypes.extended)
-    )
-    found = [np.asarray(x).tobytes() for x in numbers]
-    for equation in program.jaxpr.eqns:
-        if equation.primitive.name in ("scan", "cond"):
-            for body in equation.params.get("branches") or [equation.params["jaxpr"]]:
-                found += _constants(body)
-    return found
 
 
 def _traits(trace: Trace, name: str) -> dict[str, Any]:

@@ -83,8 +83,9 @@ def _table(results: Listing[Any]) -> tables.TextTable | None:
 
 @as_text.register(Listing)
 def _listing_as_text(results: Listing[Any]) -> str:
-    table = _table(results)
-    return tables.aligned(table) if table else dict.__repr__(results)
+    if not (table := _table(results)):
+        return dict.__repr__(results)
+    return "\n".join([tables.aligned(table), *tables.omissions(results._skipped or {})])
 
 
 @as_html.register(Listing)
@@ -93,7 +94,7 @@ def _listing_as_html(results: Listing[Any]) -> str | None:
         return None
     if _all_are(results, Figure):
         symbols = {name: quantity.symbol for name, quantity in _vocabulary(results).items()}
-        return _render("figures", table, symbols)
+        return _render("figures", table, symbols, tables.omissions(results._skipped or {}))
     if len(results) <= MOST_IN_FULL:
         return "".join(_render("summary", _summary(result)) for result in results.values())
     subjects = {

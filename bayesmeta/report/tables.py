@@ -47,6 +47,11 @@ def of_figures(figures: Mapping[str, Figure], vocabulary: Mapping[str, Quantity]
     return table(headers, (row(*item) for item in figures.items()))
 
 
+def omissions(skipped: Mapping[str, str]) -> list[str]:
+    """The lines under a table of figures."""
+    return [f"skipped {name}: {reason}" for name, reason in skipped.items()]
+
+
 def of_checks(checks: Mapping[str, Check]) -> TextTable:
     def row(id: str, check: Check) -> list[str]:
         sides = wording.amount(check.lhs), wording.amount(check.rhs)

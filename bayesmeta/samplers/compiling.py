@@ -12,11 +12,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax.core import eval_jaxpr
 from jax.extend.core import ClosedJaxpr, Jaxpr, Literal, Var
 
+from bayesmeta.samplers.jaxprs import contents
 from bayesmeta.samplers.jitting import QUICK, ROUGH, compiler_options
 
 KEPT_PROGRAMS = 64
@@ -73,7 +73,7 @@ def _steps(jaxpr: Jaxpr, seen: dict[int, Hashable]) -> Hashable:
 
     def read(operands: list[Var | Literal]) -> Hashable:
         return tuple(
-            (x.aval, _contents(x.val)) if isinstance(x, Literal) else numbers[x] for x in operands
+            (x.aval, contents(x.val)) if isinstance(x, Literal) else numbers[x] for x in operands
         )
 
     steps = [declare(jaxpr.constvars), declare(jaxpr.invars)]
@@ -87,22 +87,15 @@ def _steps(jaxpr: Jaxpr, seen: dict[int, Hashable]) -> Hashable:
 
 def _setting(value: object, seen: dict[int, Hashable]) -> Hashable:
     if isinstance(value, ClosedJaxpr):
-        return _steps(value.jaxpr, seen), *map(_contents, value.consts)
+        return _steps(value.jaxpr, seen), *map(contents, value.consts)
     if isinstance(value, Jaxpr):
         return _steps(value, seen)
     if isinstance(value, tuple | list):
         return tuple(_setting(item, seen) for item in value)
     if isinstance(value, float | np.generic | np.ndarray | jax.Array):
-        return _contents(value)  # NaN does not equal itself, and −0.0 equals 0.0
+        return contents(value)  # NaN does not equal itself, and −0.0 equals 0.0
     try:
         hash(value)
     except TypeError:
         return object()  # which equals nothing else
     return type(value), value
-
-
-def _contents(array: object) -> Hashable:
-    if isinstance(array, jax.Array) and jnp.issubdtype(array.dtype, jax.dtypes.prng_key):
-        return array.dtype, _contents(jax.random.key_data(array))
-    array = np.asarray(array)
-    return array.dtype, array.shape, array.tobytes()

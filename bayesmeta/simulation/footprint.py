@@ -1,11 +1,11 @@
 """What a user's function will cost, read from its JAX program without running it."""
 
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Var
+from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn
+
+from bayesmeta.samplers.jaxprs import called
 
 LOOP_GUESS = 100  # rounds of a while loop, whose length no one knows beforehand
 # Entries, or multiply-adds of a product, that take about a nanosecond.
@@ -26,43 +26,15 @@ def footprint(program: ClosedJaxpr) -> Footprint:
     return Footprint(math.ceil(work) + 1, cells + 1)
 
 
-def reads(program: ClosedJaxpr, position: int) -> bool:
-    """Whether the outputs may depend on that input."""
-    jaxpr = program.jaxpr
-    reached = {jaxpr.invars[position]}
-    for equation in jaxpr.eqns:
-        if any(isinstance(x, Var) and x in reached for x in equation.invars):
-            reached.update(equation.outvars)
-    return any(isinstance(x, Var) and x in reached for x in jaxpr.outvars)
-
-
-def holds_numpy_array(program: ClosedJaxpr) -> bool:
-    """Whether it, or a program that it calls, closes over an array that is not JAX's own."""
-    found = (x for part in _with_inner(program) for x in getattr(part, "consts", ()))
-    return any(np.size(x) > 1 and not hasattr(x, "devices") for x in found)
-
-
-def _with_inner(program: ClosedJaxpr | Jaxpr) -> Iterator[ClosedJaxpr | Jaxpr]:
-    yield program
-    for equation in program.eqns:
-        for inner in _called(equation):
-            yield from _with_inner(inner)
-
-
-def _called(equation: JaxprEqn) -> list[ClosedJaxpr | Jaxpr]:
-    settings = (x if isinstance(x, tuple) else (x,) for x in equation.params.values())
-    return [x for group in settings for x in group if isinstance(x, ClosedJaxpr | Jaxpr)]
-
-
 def _count(program: ClosedJaxpr | Jaxpr) -> tuple[float, int]:
     """The cells are those of the largest few arrays, since a compiler reuses the others' room."""
     work, sizes = 0.0, []
     for equation in program.eqns:
         size = sum(math.prod(getattr(x.aval, "shape", ())) for x in equation.outvars)
-        if called := [_count(inner) for inner in _called(equation)]:
+        if counts := [_count(inner) for inner in called(equation)]:
             rounds = LOOP_GUESS if equation.primitive.name == "while" else 1
-            work += equation.params.get("length", rounds) * sum(each for each, _ in called)
-            size += max(cells for _, cells in called)
+            work += equation.params.get("length", rounds) * sum(each for each, _ in counts)
+            size += max(cells for _, cells in counts)
         else:
             work += _own_work(equation, size)
         sizes.append(size)

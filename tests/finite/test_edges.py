@@ -112,7 +112,9 @@ def test_a_large_problem_is_refused_before_memory_is_spent(example, n, m):
 
 def test_a_large_super_sample_is_skipped_and_its_claims_are_inconclusive(example):
     problem = example.replace({"n": 10, "m": 4})
-    assert "gap_subtask" not in bm.quantities(problem)
+    figures = bm.quantities(problem)
+    assert "gap_subtask" not in figures
+    assert all("skipped gap_subtask: " in text for text in (repr(figures), figures._repr_html_()))
     checks = bm.check(problem, ["ood.thm2", "ood.thm1.repaired"])
     assert checks["ood.thm1.repaired"].verdict == "holds"
     assert checks["ood.thm2"].verdict == "inconclusive" and "skipped" in checks["ood.thm2"].reason

@@ -17,7 +17,7 @@ import pytest
 import bayesmeta as bm
 from bayesmeta.checking.trials import Trial
 from bayesmeta.notation import E, H, I
-from bayesmeta.report import formulas, html, scatter, wording
+from bayesmeta.report import formulas, html, latex, scatter, wording
 
 NOTEBOOK = Path(__file__).parents[2] / "examples" / "tour.ipynb"
 MARKUP = r"""<u id="a">$x^$ & 'b' \bad"""
@@ -183,6 +183,7 @@ def test_the_notebook_runs_and_each_cell_shows_a_result():
 def test_an_interval_is_rounded_outwards_and_shows_its_width():
     figure = bm.Figure(1000.1704, 1000.1628, 1000.1831, confidence=0.99)
     assert wording.amount(figure) == "1000.17 [1000.16, 1000.19]"
+    assert latex._figure(bm.Figure(0.5, 0.4999999, 0.6000001, 0.99)) == "[0.499999, 0.600001]"
     assert f"{figure:.3f}" == "1000.170 [1000.162, 1000.184]"
     assert f"{bm.Figure(0.5, 0.25, float('inf'), confidence=0.99):.1f}" == "0.5 [0.2, inf]"
 

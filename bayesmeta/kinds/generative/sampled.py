@@ -1,6 +1,6 @@
 """A generative problem as a Setting. Its programs are traced here, which finds most faults."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -15,9 +15,10 @@ from bayesmeta.core.errors import InputError, blaming
 from bayesmeta.core.limits import Limit
 from bayesmeta.models.program import run
 from bayesmeta.samplers.chain import PyTree
+from bayesmeta.samplers.jaxprs import holds_numpy_array, trace_repeatable
 from bayesmeta.samplers.precision import precision
 from bayesmeta.simulation import cost
-from bayesmeta.simulation.footprint import Footprint, footprint, holds_numpy_array
+from bayesmeta.simulation.footprint import Footprint, footprint
 from bayesmeta.simulation.formulas.value_types import ValueTypes
 from bayesmeta.simulation.formulas.variables import Extent
 from bayesmeta.simulation.learners.functions import FunctionLearner, read_function
@@ -99,7 +100,7 @@ def _read_learners(
         base = _learner(problem.base, prior, None)
         given = ""
     with _calling("loss", given=given):
-        program, found = _trace(_scored, problem.loss.traced, w, sample)
+        program, found = trace_repeatable(_scored, problem.loss.traced, w, sample)
         if not isinstance(found, ShapeDtypeStruct) or found.size != 1:
             cause = f"it must return one number for one sample, not the shape {_shapes(found)}"
             raise InputError(cause + given)
@@ -159,11 +160,6 @@ def _output(program: Partial, *arguments: PyTree) -> object:
     return run(program, *arguments).output
 
 
-def _trace(function: Callable[..., PyTree], *arguments: PyTree) -> tuple[Any, PyTree]:
-    """Its JAX program, and the shapes of what it returns."""
-    return jax.make_jaxpr(function, return_shape=True)(*arguments)
-
-
 def _size(tree: PyTree) -> int:
     return sum(leaf.size for leaf in jax.tree.leaves(tree))
 
@@ -180,11 +176,11 @@ def _read_environments(train: Partial, test: Partial, sample: Partial, m: int) -
     samples, programs, counts = [], [], []
     for key, environment in (("train", train), ("test", test)):
         with _calling(key):
-            drawing_task, task = _trace(_output, environment)
+            drawing_task, task = trace_repeatable(_output, environment)
             if not _size(task):
                 raise InputError("the program returns nothing; it must return one task")
         with _calling("sample", f"on a task of {key}, "):
-            drawing_sample, one = _trace(_output, sample, task)
+            drawing_sample, one = trace_repeatable(_output, sample, task)
             if not _size(one):
                 raise InputError("the program returns nothing; it must return one sample")
             SAMPLE_SIZE.require(_size(one), "it returns")

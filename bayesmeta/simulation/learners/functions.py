@@ -20,9 +20,10 @@ from bayesmeta.models.flaws import find_flaw
 from bayesmeta.models.program import Faults, Trace, require_sound, run
 from bayesmeta.samplers.chain import PyTree
 from bayesmeta.samplers.chunks import row_keys
+from bayesmeta.samplers.jaxprs import reads, trace_repeatable
 from bayesmeta.samplers.jitting import STATIC, is_traced
 from bayesmeta.samplers.precision import COARSEST
-from bayesmeta.simulation.footprint import Footprint, footprint, reads
+from bayesmeta.simulation.footprint import Footprint, footprint
 from bayesmeta.simulation.learners.pieces import InPieces
 from bayesmeta.simulation.learners.priors import VALUES, draw_laws, is_law
 from bayesmeta.simulation.learners.protocol import Case, Runs
@@ -102,13 +103,13 @@ def read_function(
 
     def traced(key: Array, site_key: Array, context: PyTree, data: PyTree) -> PyTree:
         returned = _returned(function, key, context, data)
-        traits.extend(map(_trait, jax.tree.leaves(returned, is_leaf=is_law)))
+        traits[:] = map(_trait, jax.tree.leaves(returned, is_leaf=is_law))
         return run(draw_laws, returned, key=site_key).output
 
     with jax.enable_x64(wide):
         key = jax.random.key(0)
         context, data = jax.tree.map(_shape_in_force, (context, data))
-        program, output = jax.make_jaxpr(traced, return_shape=True)(key, key, context, data)
+        program, output = trace_repeatable(traced, key, key, context, data)
     leaves, tree = jax.tree.flatten(output)
     if not sum(leaf.size for leaf in leaves):
         raise InputError("it returns nothing; it must return its output, or a distribution of it")

@@ -21,6 +21,7 @@ from bayesmeta.models.laws import core
 from bayesmeta.models.program import Faults, Trace, require_sound, run
 from bayesmeta.samplers.chain import PyTree
 from bayesmeta.samplers.chunks import row_keys
+from bayesmeta.samplers.jaxprs import trace_repeatable
 from bayesmeta.samplers.jitting import QUICK, ROUGH, STATIC, jit
 
 VALUES = Limit(4096, "values")  # of a discrete prior
@@ -96,7 +97,7 @@ class Prior:
 
 def read_prior(make: Partial, context: PyTree) -> tuple[Prior, PyTree]:
     """The prior, and the shapes of its values. Nothing is computed."""
-    layout, value = jax.eval_shape(_layout, make, context)
+    _, (layout, value) = trace_repeatable(_layout, make, context)
     VALUES.require(min(math.prod(layout.choices or ()), HUGE), "it has")
     return Prior(make, layout), value
 

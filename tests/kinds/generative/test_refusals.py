@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
@@ -16,6 +17,19 @@ from bayesmeta.kinds.generative import strategies
 
 COINS = bm.load(Path(__file__).parents[2] / "data" / "logit_coins.py").replace({"test": None})
 GIBBS_META = {"meta.learner": "gibbs", "meta.steps": None, "meta.step_size": None}
+RNG = np.random.default_rng(0)
+DRAWING_FROM_NUMPY = {
+    "train": lambda: RNG.beta(2, 2),
+    "sample": lambda bias: RNG.random() < bias,
+    "loss": lambda w, flip: (w - flip + RNG.normal()) ** 2,
+    "base.prior": lambda theta: dist.Normal(theta + RNG.normal()),
+    "base": {"learner": lambda key, theta, data: data.mean() + RNG.normal()},
+    "meta": {"learner": lambda key, data: data.mean() + jax.random.normal(fresh_key())},
+}
+
+
+def fresh_key():
+    return jax.random.key(RNG.integers(2**31))
 
 
 def reweighted():
@@ -41,6 +55,10 @@ def branching(bias):
         ({"train": lambda size: size}, "train: TypeError"),
         ({"test": lambda: jnp.ones(3) / 2}, r"test: its samples have the shape \(3,\)"),
         ({"loss": lambda w, flip: jnp.ones(2)}, r"loss: it must return one number.*\(2,\)"),
+        *(
+            ({key: function}, f"{key}(.learner)?: its numbers change from call to call")
+            for key, function in DRAWING_FROM_NUMPY.items()
+        ),
         ({"loss_range": [1, 0]}, "loss_range: expected"),
         ({"base.prior": [0.5, 0.5]}, "base.prior: expected a NumPyro distribution"),
         (
