@@ -22,10 +22,9 @@ from bayesmeta.kinds.meta_gradient.keys import signal_to_noise
 from bayesmeta.kinds.numbers import Numbers
 from bayesmeta.kinds.shared.mdp import induction, tables_of
 from bayesmeta.samplers.chunks import Tree, in_chunks
+from bayesmeta.samplers.jitting import QUICK, jit
 
 MAX_GRADIENT = 1e50  # past this, c times its square may not be a float
-# At its default level LLVM spends four times as long on the random numbers, for code no faster.
-QUICK_COMPILE = {"xla_backend_optimization_level": 1}
 LEVELS = (0, 1)  # of the meta-gradients, for E1, and of the inner gradients, for E2
 TRAINING, EVALUATION = 0, 1  # each has random numbers of its own
 
@@ -60,7 +59,7 @@ def _over_runs(function: RunFunction[Tree]) -> RunFunction[Tree]:
         key = jax.random.wrap_key_data(bits, impl="threefry2x32")
         return function(key, algorithm, theta, tasks)
 
-    return jax.jit(jax.vmap(one, (0, None, 0, 0)), compiler_options=QUICK_COMPILE)
+    return jit(QUICK)(jax.vmap(one, (0, None, 0, 0)))
 
 
 @_over_runs
