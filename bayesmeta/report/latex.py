@@ -203,17 +203,20 @@ def _entry(value: object) -> str:
 
 
 def _number(value: float | Decimal) -> str:
-    if math.isinf(value):
-        return r"\infty" if value > 0 else r"-\infty"
-    text = f"{value:g}" if isinstance(value, Decimal) else wording.number(value)
-    digits, _, exponent = text.partition("e")
+    return _typeset(f"{value:g}" if isinstance(value, Decimal) else wording.number(value))
+
+
+def _typeset(number: str) -> str:
+    if number.lower().lstrip("-").startswith("inf"):
+        return r"-\infty" if number.startswith("-") else r"\infty"
+    digits, _, exponent = number.partition("e")
     return rf"{digits} \times 10^{{{int(exponent)}}}" if exponent else digits
 
 
 def _figure(figure: Figure) -> str:
     if wording.is_plain(figure):
         return _number(figure.value)
-    return "[{}, {}]".format(*map(_number, wording.ends(figure, 6)))
+    return "[{}, {}]".format(*map(_typeset, wording.ends(figure, 6)))
 
 
 def _sides(check: Check) -> str:

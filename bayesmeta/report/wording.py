@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
 
 from bayesmeta.checking.conclusions import Verification
@@ -16,17 +16,17 @@ def number(value: float | None, digits: int = 6) -> str:
     return "" if value is None or math.isnan(value) else f"{value:.{digits}g}"
 
 
-def ends(figure: Figure, digits: int) -> list[Decimal]:
+def ends(figure: Figure, digits: int) -> list[str]:
     """Rounded outwards, to as many more digits as it takes to show the width between them."""
     digits = max(digits, digits_of_width(figure))
     ways = (figure.low, ROUND_FLOOR), (figure.high, ROUND_CEILING)
     # The last digits of a float are not worth a step outwards.
-    return [Context(digits, way).create_decimal(f"{end:.15g}") for end, way in ways]
+    rounded = (Context(digits, way).create_decimal(f"{end:.15g}") for end, way in ways)
+    return [number(float(end), digits) for end in rounded]
 
 
 def interval(figure: Figure, digits: int = 4) -> str:
-    digits = max(digits, digits_of_width(figure))
-    return "[{}, {}]".format(*(number(float(end), digits) for end in ends(figure, digits)))
+    return "[{}, {}]".format(*ends(figure, digits))
 
 
 def digits_of_width(figure: Figure) -> int:

@@ -10,24 +10,27 @@ from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Literal, Var
 
 from bayesmeta.core.errors import InputError
 from bayesmeta.samplers.chain import PyTree
+from bayesmeta.samplers.jitting import is_traced
 
 
 def trace_repeatable(
     function: Callable[..., Any], *arguments: PyTree, subject: str = "its"
 ) -> tuple[ClosedJaxpr, PyTree]:
-    """Its program and the shapes of what it returns, if a second trace gives the same numbers.
+    """Its program and the shapes of what it returns, if a second trace gives the same.
 
     A number that Python draws is fixed when JAX traces the function. It would be the same in every
-    run of one program, and another in the next program.
+    run of one program, and another in the next program. Two draws may agree by chance, and JAX
+    does not trace again what it has cached, so this finds most such numbers and not all.
     """
 
     def trace_afresh() -> tuple[ClosedJaxpr, PyTree]:
         return jax.make_jaxpr(lambda *given: function(*given), return_shape=True)(*arguments)
 
     (program, shapes), (again, _) = trace_afresh(), trace_afresh()
-    if _constants(program) != _constants(again):
+    same_steps = [*_outline(program)] == [*_outline(again)]
+    if not (same_steps and all(map(_is_same, _constants(program), _constants(again)))):
         raise InputError(
-            f"{subject} numbers change from call to call, as they do if it draws from NumPy",
+            f"{subject} numbers change from call to call, as with np.random or np.empty",
             cure="draw with numpyro.sample in a model and with jax.random in a learner, or draw "
             "once, outside the function",
         )
@@ -63,17 +66,42 @@ def _with_inner(program: ClosedJaxpr | Jaxpr) -> Iterator[ClosedJaxpr | Jaxpr]:
             yield from _with_inner(inner)
 
 
-def _constants(program: ClosedJaxpr) -> list[Hashable]:
-    """Those of the programs that it calls too."""
-    found = []
+def _outline(program: ClosedJaxpr) -> Iterator[object]:
+    """Each step, with the places of its operands and its whole-number settings, such as an index.
+
+    Other settings may be functions, which are new in each trace.
+    """
     for part in _with_inner(program):
-        jaxpr = part.jaxpr if isinstance(part, ClosedJaxpr) else part
-        operands = [x for equation in jaxpr.eqns for x in equation.invars] + [*jaxpr.outvars]
-        found += [
-            *getattr(part, "consts", ()),
-            *(x.val for x in operands if isinstance(x, Literal)),
-        ]
-    return [contents(x) for x in found]
+        jaxpr = _opened(part)
+        made = (x for equation in jaxpr.eqns for x in equation.outvars)
+        places = {x: i for i, x in enumerate((*jaxpr.constvars, *jaxpr.invars, *made))}
+        for equation in jaxpr.eqns:
+            settings = jax.tree.leaves(equation.params)
+            yield equation.primitive, [x for x in settings if isinstance(x, int | np.integer)]
+        yield [places[x] if isinstance(x, Var) else None for x in _operands(jaxpr)]
+
+
+def _constants(program: ClosedJaxpr) -> Iterator[object]:
+    """Those of the programs that it calls too."""
+    for part in _with_inner(program):
+        yield from getattr(part, "consts", ())
+        yield from (x.val for x in _operands(_opened(part)) if isinstance(x, Literal))
+
+
+def _opened(program: ClosedJaxpr | Jaxpr) -> Jaxpr:
+    return program.jaxpr if isinstance(program, ClosedJaxpr) else program
+
+
+def _operands(jaxpr: Jaxpr) -> list[Var | Literal]:
+    return [*(x for equation in jaxpr.eqns for x in equation.invars), *jaxpr.outvars]
+
+
+def _is_same(first: object, second: object) -> bool:
+    """Inside a caller's `jit`, a constant may have no value yet."""
+    if first is second or is_traced(first, second):
+        return True
+    with jax.ensure_compile_time_eval():
+        return contents(first) == contents(second)
 
 
 def contents(array: object) -> Hashable:

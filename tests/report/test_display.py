@@ -184,6 +184,7 @@ def test_an_interval_is_rounded_outwards_and_shows_its_width():
     figure = bm.Figure(1000.1704, 1000.1628, 1000.1831, confidence=0.99)
     assert wording.amount(figure) == "1000.17 [1000.16, 1000.19]"
     assert latex._figure(bm.Figure(0.5, 0.4999999, 0.6000001, 0.99)) == "[0.499999, 0.600001]"
+    assert latex._figure(bm.Figure(2e6, 1e6, math.inf, 0.99)) == r"[1 \times 10^{6}, \infty]"
     assert f"{figure:.3f}" == "1000.170 [1000.162, 1000.184]"
     assert f"{bm.Figure(0.5, 0.25, float('inf'), confidence=0.99):.1f}" == "0.5 [0.2, inf]"
 

@@ -1,5 +1,6 @@
 """Bad generative problems are refused with the key and the cause."""
 
+import itertools
 from pathlib import Path
 
 import jax
@@ -30,6 +31,34 @@ DRAWING_FROM_NUMPY = {
 
 def fresh_key():
     return jax.random.key(RNG.integers(2**31))
+
+
+@pytest.mark.parametrize(
+    "learn",
+    [
+        lambda turn, data: data[turn] * 1.0,
+        lambda turn, data: data.max() * 1.0 if turn else data.min() * 1.0,
+        lambda turn, data: jnp.subtract(*[data.mean(), data.var()][:: 1 - 2 * turn]),
+    ],
+)
+def test_a_choice_that_python_makes_anew_in_each_call_is_refused(learn):
+    turns = itertools.cycle([0, 1])
+    with pytest.raises(bm.InputError, match="change from call to call"):
+        COINS.replace({"base": {"learner": lambda key, theta, data: learn(next(turns), data)}})
+
+
+def test_what_a_learner_closes_over_is_not_taken_for_a_draw():
+    fixed, loaded = jax.random.key(1), []
+
+    @jax.jit
+    def load(shift):
+        def learner(key, theta, data):
+            return shift + jax.random.normal(fixed) + np.random.default_rng(0).normal()
+
+        loaded.append(COINS.replace({"meta": None, "base": {"learner": learner}}))
+
+    load(1.0)
+    assert loaded[0].meta is None
 
 
 def reweighted():
