@@ -23,7 +23,7 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
-from scipy import integrate, special, stats
+from scipy import special, stats
 from scipy.spatial import KDTree
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -35,9 +35,9 @@ from bayesmeta.models.graph import read_graph
 from bayesmeta.models.information import Question, information_estimator
 from bayesmeta.models.integrand import Integrand
 from bayesmeta.models.sampler import ModelSampler
-from bayesmeta.models.selection import select
-from bayesmeta.models.splitting import with_entries
-from benchmarks.hard_models import ROWS, truth_of
+from benchmarks.hard_models import ROWS, integral, truth_of
+from tests.models.oracles import outlier_divergence
+from tests.models.sites import rewritten
 
 CONFIDENCE, TARGET = 0.99, 0.99
 INTERVALS, HARD_INTERVALS, DRAWS = 30, 12, 512
@@ -72,10 +72,6 @@ def coins(a, b):
     return channel(lambda: dist.Beta(a, b), lambda x: dist.Binomial(10, x))
 
 
-def integral(function, low, high):
-    return integrate.quad(function, low, high, limit=200)[0]
-
-
 def noisy_information(centres, weights, noise):
     """I(x; x + Gaussian noise), for an x that takes the values `centres`."""
 
@@ -84,17 +80,6 @@ def noisy_information(centres, weights, noise):
 
     ends = centres.min() - 8 * noise, centres.max() + 8 * noise
     return integral(lambda y: special.entr(density(y)), *ends) - stats.norm.entropy(0, noise)
-
-
-def outlier_divergence(chance, scale):
-    """D(p ‖ N(0, 1)), where p is N(0, scale²) with this chance, and otherwise N(0, 1)."""
-
-    def over_log_y(t):
-        y = math.exp(t)
-        log_p = special.logsumexp(stats.norm.logpdf(y, 0, [1, scale]), b=[1 - chance, chance])
-        return 2 * y * math.exp(log_p) * (log_p - stats.norm.logpdf(y))
-
-    return integral(over_log_y, -20, math.log(12 * scale))
 
 
 def cases():
@@ -257,12 +242,8 @@ def study(case, key):
 
 def hard_study(name, key):
     row, (fit_key, *keys) = ROWS[name], jax.random.split(key, 1 + HARD_INTERVALS)
-    graph, sides = (
-        read_graph(row.model),
-        [set(np.ravel(x).tolist()) for x in (row.x, row.y, row.given)],
-    )
-    shapes = {name: site.shape for name, site in graph.sites.items()}
-    model = with_entries(graph, {n: select(n, shapes) for n in sorted(set().union(*sides))})
+    sides = [set(np.ravel(x).tolist()) for x in (row.x, row.y, row.given)]
+    model = rewritten(row.model, *sorted(set().union(*sides)))
     source, question = ModelSampler(model.graph, DRAWS, fit_key), Question(*map(model.sites, sides))
     estimate = information_estimator(source, question, CONFIDENCE)
     return report(name, truth_of(row), estimate, keys, (source, question))

@@ -5,10 +5,11 @@ import resource
 import subprocess
 import sys
 import time
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 
 import numpy as np
+import timing
 
 import bayesmeta as bm
 from bayesmeta.checking.verdicts import Judge
@@ -27,6 +28,7 @@ THREE_OF_EACH = {
     "base.prior": [[0.7, 0.2, 0.1], [0.2, 0.6, 0.2], [0.1, 0.2, 0.7]],
     "meta": {"prior": [0.5, 0.25, 0.25], "beta": 48},
 }
+timed = partial(timing.timed, clock=time.perf_counter)
 
 
 def entropy(p):
@@ -98,16 +100,6 @@ def written_out(problem):
     counting._levels.cache_clear()
     [found] = Judge(problem, {"mine": WRITTEN_OUT}, Sampling()).all(certify=False).values()
     return found.lhs.value
-
-
-def timed(function, *arguments, repeats=1):
-    """The result, and the median of its times."""
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = function(*arguments)
-        seconds.append(time.perf_counter() - start)
-    return result, float(np.median(seconds))
 
 
 def main():

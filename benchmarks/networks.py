@@ -5,7 +5,6 @@ takes a file, and the two variables whose information is asked.
 """
 
 import sys
-import time
 from pathlib import Path
 
 import jax.numpy as jnp
@@ -13,20 +12,11 @@ import numpy as np
 import numpyro
 import numpyro.distributions as dist
 import pyagrum as gum
-from numpyro.contrib.control_flow import scan
+from finite_models import chain_as_a_loop, chain_as_a_scan, flips
 from scipy import special
+from timing import timed
 
 import bayesmeta as bm
-
-
-def timed(function, *arguments, repeats=1, **options):
-    """The result, and the median of its times."""
-    seconds = []
-    for _ in range(repeats):
-        start = time.process_time()
-        result = function(*arguments, **options)
-        seconds.append(time.process_time() - start)
-    return result, float(np.median(seconds))
 
 
 def random_network(size):
@@ -79,28 +69,9 @@ def compare(label, net, x, y):
     )
 
 
-def loop(length, flip):
-    x = numpyro.sample("start", dist.Bernoulli(0.5))
-    for step in range(length):
-        x = numpyro.sample(f"x[{step}]", dist.Bernoulli(jnp.where(x, 1 - flip, flip)))
-
-
-def scanned(length, flip):
-    def step(x, _):
-        return numpyro.sample("x", dist.Bernoulli(jnp.where(x, 1 - flip, flip))), None
-
-    scan(step, numpyro.sample("start", dist.Bernoulli(0.5)), None, length=length)
-
-
-def learner(count):
-    task = numpyro.sample("task", dist.Bernoulli(0.5))
-    with numpyro.plate("samples", count):
-        z = numpyro.sample("z", dist.Bernoulli(jnp.array([0.48, 0.52])[task]))
-    numpyro.sample("w", dist.Bernoulli(logits=40 * (2 * z.mean() - 1)))
-
-
 def main(questions):
-    bm.mutual_information(loop, "start", "x[0]", args=(1, 0.1))  # so that no row pays for imports
+    # So that no row pays for imports.
+    bm.mutual_information(chain_as_a_loop, "start", "x[0]", args=(1, 0.1))
     for question in questions:
         path, x, y = question.rsplit(":", 2)
         compare(Path(path).stem, gum.loadBN(path), x, y)
@@ -108,10 +79,11 @@ def main(questions):
         return
     for size in 30, 100:
         compare(f"{size} random variables", *random_network(size))
-    for chain in scanned, loop:
+    for chain in chain_as_a_scan, chain_as_a_loop:
         for length in 30, 1000:
             p, seconds = timed(bm.prepare, chain, args=(length, 0.001))
-            q, steps = bm.prepare(scanned, args=(length, 0.002)), [f"x[{t}]" for t in range(length)]
+            q = bm.prepare(chain_as_a_scan, args=(length, 0.002))
+            steps = [f"x[{t}]" for t in range(length)]
             _, ends = timed(bm.mutual_information, p, "start", steps[-1], method="exact")
             _, paths = timed(bm.kl_divergence, p, q, steps, method="exact")
             print(
@@ -119,7 +91,7 @@ def main(questions):
                 f"the ends {ends:.3f} s, divergence of the paths {paths:.3f} s"
             )
     for count in 300, 1000:
-        model, seconds = timed(bm.prepare, learner, args=(count,))
+        model, seconds = timed(bm.prepare, flips, args=(count,))
         _, counted = timed(bm.mutual_information, model, "task", "z", method="exact")
         _, one = timed(bm.mutual_information, model, "w", "z[0]", given="task", method="exact")
         print(

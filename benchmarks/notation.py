@@ -3,10 +3,10 @@
 import resource
 import runpy
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
+from timing import timed
 
 import bayesmeta as bm
 
@@ -21,11 +21,6 @@ def coin(m, hypotheses, beta):
     return bm.load(
         {"kind": "learning", "m": m, "data": [0.6, 0.4], "loss": loss, "learner": learner}
     )
-
-
-def timed(function, *arguments):
-    start = time.process_time()
-    return function(*arguments), time.process_time() - start
 
 
 def main():

@@ -8,7 +8,8 @@ PSITIP decides each in floats. We also shorten the proof, and check it in fracti
 
 import importlib.util
 import random
-import time
+
+from timing import timed
 
 import bayesmeta as bm
 from bayesmeta import notation
@@ -88,11 +89,6 @@ def psitips(parents, terms):
     roots = [made[k] for k, own in enumerate(parents) if not own]
     claim = total([w * psitip.I(group(x) & group(y) | group(z)) for w, x, y, z in terms]) >= 0
     return bool(psitip.indep(*roots) >> claim if len(roots) > 1 else claim)
-
-
-def timed(function, *arguments, **options):
-    start = time.process_time()
-    return function(*arguments, **options), time.process_time() - start
 
 
 def compare(family, has_peer):

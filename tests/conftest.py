@@ -3,13 +3,11 @@ import os
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 
 import pytest
 
 import bayesmeta as bm
-
-ROOT = Path(__file__).parent.parent
+from tests.common import EXAMPLES, ROOT
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -21,8 +19,27 @@ def private_cache():
 
 
 @pytest.fixture
+def quick_compiles():
+    """For tests whose programs take far longer to optimise than to run."""
+    import jax
+
+    before = jax.config.read("jax_disable_most_optimizations")
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", before)
+
+
+@pytest.fixture
+def float64():
+    import jax
+
+    with jax.enable_x64(True):
+        yield
+
+
+@pytest.fixture
 def example_path():
-    return ROOT / "examples" / "two-coins.toml"
+    return EXAMPLES / "two-coins.toml"
 
 
 @pytest.fixture

@@ -6,14 +6,17 @@ import inspect
 import io
 import os
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
-import sys
+import tomllib
 from collections import defaultdict
 from contextlib import redirect_stdout
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import typer
@@ -21,8 +24,8 @@ import typer
 import bayesmeta as bm
 from bayesmeta import cli
 from bayesmeta.kinds import NAMES, kind_named
+from tests.common import ROOT
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("reports/*.md"))]
 
 
@@ -31,13 +34,17 @@ def name_of(page):
 
 
 NUMBER = r"(?<![\w.])-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
-WORD = r"\b(?:holds|violated|inconclusive|not-applicable|refuted|survived|True|False)\b"
+TOKEN = rf"{NUMBER}|[^\W\d][\w-]*|√"
+JOINING = {"and", "then", "nats"}  # words that a comment may add to what is printed
 
 # Shell commands are run as they stand, but for three things. Some get more options, to be quick.
 QUICKER = {
     "bayesmeta verify": "--claim ood.lemma7 --examples 10",
     "bayesmeta verify --claim 'ood.thm2*'": "--examples 10",
     "bayesmeta verify --claims paper.py --own --out review": "--examples 10",
+    "bayesmeta sharpest my.interpolating c --claims examples/best_constants.py": (
+        "--examples 10 --effort 0.02"
+    ),
     "make verify": "--dry-run",
     "make test": "--dry-run",
 }
@@ -48,7 +55,9 @@ SMALLER = {
 }
 # And a command with one of these takes minutes, or needs a cluster, so only its flags are checked.
 # test_comparison.py runs the image study at a small size, and test_sweeps.py starts a cluster.
-NOT_RUN = ("examples/omf-small.toml", "examples/detectors.py", "sharpest ", "dask ", "--scheduler")
+NOT_RUN = ("examples/omf-small.toml", "dask ", "--scheduler")
+# Where a page quotes a command in its prose, both must have these words.
+QUOTED = {"bayesmeta sharpest": ("1.442695", "1/log 2")}
 
 
 def blocks(page, language):
@@ -78,14 +87,14 @@ def agrees(shown, printed):
 
 
 def is_borne_out(comment, output):
-    """A comment's numbers and verdicts are printed, in that order. "around 0.7" says that the
-    printed interval holds 0.7."""
+    """A comment's numbers and words are printed, in that order, up to a ", which" that explains
+    them. "around 0.7" says that the printed interval holds 0.7."""
     if inside := re.match(f"around ({NUMBER})", comment):
         low, high = map(float, re.findall(NUMBER, output)[:2])
         return low <= float(inside[1]) <= high
-    printed = iter(re.findall(f"{NUMBER}|{WORD}", output))
-    shown = re.findall(f"{NUMBER}|{WORD}", comment.replace("−", "-"))
-    return all(any(agrees(token, other) for other in printed) for token in shown)
+    printed = iter(re.findall(TOKEN, output))
+    shown = re.findall(TOKEN, comment.replace("−", "-").partition(", which")[0])
+    return all(any(agrees(x, other) for other in printed) for x in shown if x not in JOINING)
 
 
 def run_python_block(code, name, namespace):
@@ -120,6 +129,8 @@ def run_python_block(code, name, namespace):
         ("0.407", "0.407922", False),
         ("1", "1.2", False),
         ("violated, then holds", "ood.thm1 holds 0.1\nood.thm1.repaired holds 0.2", False),
+        ("holds for every delta", "holds at the values tried of delta", False),
+        ("√2", "2", False),
         ("around 0.75", "0.76 0.78", False),
     ],
 )
@@ -134,12 +145,13 @@ def test_python_blocks_print_what_their_comments_say(page, monkeypatch, capsys):
     namespace = {"__name__": "manual"}
     assert len(examples(page, "python")) == len(blocks(page, "python"))
     for code, shown in examples(page, "python"):
-        if code.startswith("# slow"):
-            compile(code, page.name, "exec")
-            continue
         for comment, output in run_python_block(code, page.name, namespace):
             assert is_borne_out(comment, output), f"it says {comment!r}, and prints {output!r}"
         assert is_as_shown(output := capsys.readouterr().out, shown), output
+    monkeypatch.setattr(bm, "assert_claim", partial(bm.assert_claim, examples=20, effort=0.02))
+    for name, function in namespace.items():  # a page may show a test of the reader's own
+        if name.startswith("test_"):
+            function()
 
 
 def check_flags(words):
@@ -163,14 +175,16 @@ def clone(tmp_path, monkeypatch):
 
 
 def run_command(words):
-    """Its exit status and its output. `bayesmeta` runs in this process, to spare the imports."""
-    if words[0] == "bayesmeta":
-        with redirect_stdout(io.StringIO()) as output:
-            return cli.app(words[1:], standalone_mode=False) or 0, output.getvalue()
-    program = {"python": sys.executable, "make": "make"}[words[0]]
-    environment = os.environ | {"PYTHONPATH": str(ROOT)}
-    done = subprocess.run([program, *words[1:]], env=environment, stdout=subprocess.PIPE, text=True)
-    return done.returncode, done.stdout
+    """Its exit status and its output. Python runs in this process, to spare the imports."""
+    if words[0] == "make":
+        done = subprocess.run(words, stdout=subprocess.PIPE, text=True)
+        return done.returncode, done.stdout
+    with redirect_stdout(io.StringIO()) as output, mock.patch("sys.argv", words[1:]):
+        if words[0] == "python":
+            runpy.run_path(words[1], run_name="__main__")
+            return 0, output.getvalue()
+        assert words[0] == "bayesmeta", words
+        return cli.app(words[1:], standalone_mode=False) or 0, output.getvalue()
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=name_of)
@@ -182,6 +196,8 @@ def test_shell_blocks_run(page, clone):
     for script, shown in examples(page, "sh"):
         output = "".join(map(run_line, script.replace("\\\n", " ").splitlines()))
         assert is_as_shown(output, shown), output
+        for words in QUOTED.get(" ".join(script.split()[:2]), ()):
+            assert words in output and words in page.read_text()
 
 
 def run_line(line):
@@ -205,11 +221,12 @@ def anchors(page):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
-def test_problem_files_load_and_links_lead_somewhere(page, tmp_path):
+def test_problem_files_load_and_links_lead_somewhere(page, example_path, tmp_path):
     for text in blocks(page, "toml"):
-        if kind := re.match(r'kind = "(.*?)"', text):
-            (tmp_path / "page.toml").write_text(text)
-            assert bm.load(tmp_path / "page.toml").kind == kind[1]
+        if text.startswith("["):  # a table that any problem may have
+            text = example_path.read_text() + text
+        (tmp_path / "page.toml").write_text(text)
+        assert bm.load(tmp_path / "page.toml").kind == tomllib.loads(text)["kind"]
     text = page.read_text()
     links = [page.parent / link for link in re.findall(r"\]\((?!http)([^)#]+)", text)]
     files = [ROOT / name for name in re.findall(r"\b(?:examples|benchmarks)/[\w-]+\.\w+", text)]
@@ -245,6 +262,10 @@ def test_every_quantity_is_defined(kind):
     if also := re.search(r"As for `supervised`: (.*?)\.\n", section, re.S):
         documented |= set(re.findall(r"`(\w+)`", also[1]))
     assert documented == set(kind_named(kind).quantities)
+
+
+def test_the_readme_counts_the_claims():
+    assert re.findall(r"(\d+) claims", (ROOT / "README.md").read_text()) == [str(len(bm.claims()))]
 
 
 def test_the_summary_has_every_expected_verdict():

@@ -5,16 +5,16 @@ The files in `data/format-1` are as it saved them, and `data/release-1` is what 
 """
 
 import json
-from pathlib import Path
 
 import pytest
 
 import bayesmeta as bm
 from tests import release
+from tests.common import DATA
 from tests.release import CASES, FOLDERS, SAVED
 
 SURFACE, VALUES, STREAM = (
-    json.loads((Path(__file__).parent / "data" / "release-1" / f"{name}.json").read_text())
+    json.loads((DATA / "release-1" / f"{name}.json").read_text())
     for name in ("surface", "values", "stream")
 )
 BY_POSITION = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")

@@ -3,14 +3,14 @@
 import math
 import re
 import runpy
-from pathlib import Path
 
 import jax.numpy as jnp
 import pytest
 
 import bayesmeta as bm
+from tests.common import EXAMPLES
 
-BOUNDS = Path(__file__).parents[1] / "examples" / "bounds.py"
+BOUNDS = EXAMPLES / "bounds.py"
 
 
 def test_a_lost_factor_is_refuted_and_the_counterexample_is_typeset(command, tmp_path):

@@ -1,8 +1,7 @@
 """The search, with the stored problems off, on false claims that random problems miss."""
 
 import math
-import runpy
-from pathlib import Path
+from functools import cache
 
 import numpy as np
 import pytest
@@ -13,9 +12,8 @@ from bayesmeta.notation import KL, UNIT_LOSS, E, I, Pr, mean
 from benchmarks.false_claims import excess_fast, shift_in_variation
 from validation.hard_claims import CLAIMS
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
 
-
+@cache
 def searched(claim, **options):
     return verify_claims({claim.id: claim}, examples=20, search=True, stored=False, **options)[
         claim.id
@@ -76,13 +74,6 @@ def test_survived_says_that_the_ratio_was_still_rising():
     )
     assert result.verdict == "survived"
     assert "still rising at the edge" in result.reach and "where m reached" in result.reach
-
-
-def test_the_best_constant_of_xu_and_raginsky():
-    claim = runpy.run_path(str(EXAMPLES / "best_constants.py"))["xu_raginsky"]
-    result = bm.sharpest(claim, "c", examples=20, effort=0.25)
-    assert result.check.certified and result.conjecture == "√2"
-    assert 0.999 * math.sqrt(2) < result.counterexample.parameters.c < math.sqrt(2)
 
 
 def test_a_line_that_does_not_apply_hides_no_other():

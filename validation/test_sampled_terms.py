@@ -1,10 +1,9 @@
 """The sampled value of a term, on a finite problem written as programs, holds the exact one."""
 
-from pathlib import Path
-
 import pytest
 
 import bayesmeta as bm
+from tests.common import EXAMPLES
 from validation.sampled_terms import TERMS, as_claim, both_sides
 
 # These need a true risk in each run, which a run only brackets.
@@ -13,7 +12,7 @@ WIDE = {"absolute gap": 0.2, "tail": 0.7, "weighted risk": 0.15, "loss differenc
 
 @pytest.fixture(scope="module")
 def sides():
-    problem = bm.load(Path(__file__).parents[1] / "examples/two-coins.toml").replace({"m": 2})
+    problem = bm.load(EXAMPLES / "two-coins.toml").replace({"m": 2})
     return both_sides(problem, list(map(as_claim, TERMS)), draws=4096)
 
 

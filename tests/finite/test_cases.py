@@ -1,19 +1,19 @@
 """Reference problems, whose values and verdicts were computed independently of the engine."""
 
 import json
-from pathlib import Path
 
 import pytest
 
 import bayesmeta as bm
 from bayesmeta.theory.catalogue import CASES
+from tests.common import DATA
 from tests.references import compute_entry
 
-DATA = Path(__file__).parents[1] / "data" / "cases"
+FOLDER = DATA / "cases"
 REFERENCES = {
-    name: (CASES / name if (CASES / name).exists() else DATA / folder / name, entry)
+    name: (CASES / name if (CASES / name).exists() else FOLDER / folder / name, entry)
     for folder in ("supervised", "large", "rl")
-    for name, entry in json.loads((DATA / folder / "expected.json").read_text()).items()
+    for name, entry in json.loads((FOLDER / folder / "expected.json").read_text()).items()
 }
 
 

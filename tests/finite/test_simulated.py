@@ -1,7 +1,6 @@
 """Sampled counts, and the NumPyro model, against the exact engine."""
 
 import math
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -10,8 +9,9 @@ from hypothesis import strategies as st
 import bayesmeta as bm
 from bayesmeta.finite.training_sets import TrainingSets
 from bayesmeta.theory.catalogue import CASES
+from tests.common import DATA
 
-DATA = Path(__file__).parents[1] / "data" / "cases"
+FOLDER = DATA / "cases"
 
 
 def covered(problem, **sampling):
@@ -32,12 +32,12 @@ def test_intervals_hold_the_exact_values(problem):
 def test_intervals_are_narrow_whether_or_not_datasets_are_listed(name, listed, monkeypatch):
     if not listed:
         monkeypatch.setattr(TrainingSets, "listed", None)
-    for quantity, figure in covered(bm.load(DATA / name), draws=20_000).items():
+    for quantity, figure in covered(bm.load(FOLDER / name), draws=20_000).items():
         assert figure.high - figure.low < (0.6 if quantity == "mi_joint" else 0.05), quantity
 
 
 def test_a_thousand_tasks_of_a_hundred_samples():
-    problem = bm.load(DATA / "large/n12-m8.toml").replace({"n": 1000, "m": 100})
+    problem = bm.load(FOLDER / "large/n12-m8.toml").replace({"n": 1000, "m": 100})
     figures = bm.quantities(problem, ["gap", "mi_meta"], method="mcmc")
     assert figures["gap"].high - figures["gap"].low <= 2 * 0.0005
     assert figures["mi_meta"].high - figures["mi_meta"].low <= 2 * 0.01

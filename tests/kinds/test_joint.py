@@ -4,7 +4,6 @@ import itertools
 import math
 import re
 from collections import Counter
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -14,8 +13,9 @@ from bayesmeta.checking.generation import problems_of
 from bayesmeta.notation import UNIT_LOSS, E, H, I, mean
 from bayesmeta.report.formulas import image
 from bayesmeta.theory.claim import formula_of, kind_for
+from tests.common import DATA
 
-INGLETON = Path(__file__).parents[1] / "data/notation/witnesses/ingleton.toml"
+INGLETON = DATA / "notation/witnesses/ingleton.toml"
 CHANNEL = {
     "kind": "joint",
     "size": 2,

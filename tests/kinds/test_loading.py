@@ -13,8 +13,7 @@ from hypothesis import strategies as st
 
 import bayesmeta as bm
 from bayesmeta.kinds import NAMES
-
-DATA = Path(__file__).parents[1] / "data"
+from tests.common import DATA
 
 
 def test_keys_are_exact_attributes(example):

@@ -1,4 +1,4 @@
-"""Informations from a plain list of every joint state, which NumPyro itself scores."""
+"""Informations and divergences that owe nothing to the package."""
 
 import itertools
 import math
@@ -7,10 +7,34 @@ from collections import defaultdict
 import jax
 import numpy as np
 from numpyro import handlers
+from scipy import integrate, special, stats
+
+
+def information_of(joint):
+    """Between the rows and the columns of a table of probabilities."""
+    joint = np.asarray(joint)
+    return special.rel_entr(joint, np.outer(joint.sum(1), joint.sum(0))).sum()
+
+
+def binary_channel(flip, prior=0.5):
+    """The information between a bit and its copy, which is wrong with the chance `flip`."""
+    return stats.bernoulli.entropy(flip + prior * (1 - 2 * flip)) - stats.bernoulli.entropy(flip)
+
+
+def outlier_divergence(chance, scale):
+    """D(p ‖ N(0, 1)), where p is N(0, scale²) with this chance, and otherwise N(0, 1)."""
+
+    def over_log_y(t):
+        y = math.exp(t)
+        log_p = special.logsumexp(stats.norm.logpdf(y, 0, [1, scale]), b=[1 - chance, chance])
+        return 2 * y * math.exp(log_p) * (log_p - stats.norm.logpdf(y))
+
+    return integrate.quad(over_log_y, -20, math.log(12 * scale), limit=200)[0]
 
 
 class BruteForce:
-    """`ranges` gives the values of an entry of each sampled site."""
+    """From a plain list of every joint state, which NumPyro itself scores. `ranges` gives the
+    values of an entry of each sampled site."""
 
     def __init__(self, model, **ranges):
         def visit(state):

@@ -13,11 +13,11 @@ from numpyro import handlers
 from scipy import stats
 
 import bayesmeta as bm
-from bayesmeta.models import splitting
-from bayesmeta.models.graph import read_graph
 from bayesmeta.models.laws import ENTRY_PARAMETERS
 from bayesmeta.models.program import run
-from bayesmeta.models.selection import select
+from tests.common import assert_holds
+from tests.models.oracles import binary_channel
+from tests.models.sites import rewritten
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
@@ -27,10 +27,6 @@ CHANCES = np.array([[0.1, 0.2, 0.3], [0.4, 0.45, 0.05]])
 def channel(flip=0.1, *, prior=0.5):
     x = numpyro.sample("x", dist.Bernoulli(prior))
     numpyro.sample("y", dist.Bernoulli(jnp.where(x, 1 - flip, flip)))
-
-
-def through(flip, prior=0.5):
-    return stats.bernoulli.entropy(flip + prior * (1 - 2 * flip)) - stats.bernoulli.entropy(flip)
 
 
 @pytest.fixture(scope="module")
@@ -87,10 +83,6 @@ def gaussian_learner():
     numpyro.sample("w", dist.Normal(z.mean(), 0.3))
 
 
-def assert_holds(figure, truth, width):
-    assert figure.low <= truth <= figure.high <= figure.low + width
-
-
 def test_entries_of_a_plate_keep_their_densities_when_sampled():
     model = handlers.scope(gaussian_learner, "a")
     figure = bm.mutual_information(model, "a/w", "a/z[1]", given="a/mu", draws=1024)
@@ -98,9 +90,7 @@ def test_entries_of_a_plate_keep_their_densities_when_sampled():
 
 
 def split(model, *names):
-    graph = read_graph(model)
-    shapes = {name: site.shape for name, site in graph.sites.items()}
-    found = splitting.with_entries(graph, {name: select(name, shapes) for name in names})
+    found = rewritten(model, *names)
     return found.graph, {name: set(sites) for name, sites in found.standing.items()}
 
 
@@ -169,7 +159,7 @@ def test_entries_in_a_sampled_divergence():
 
 def test_arguments():
     figure = bm.mutual_information(channel, "x", "y", args=(0.2,), kwargs={"prior": 0.3})
-    assert figure.value == pytest.approx(through(0.2, 0.3), abs=1e-12)
+    assert figure.value == pytest.approx(binary_channel(0.2, 0.3), abs=1e-12)
 
     def noisier(flip):
         channel(2 * flip)
@@ -212,7 +202,7 @@ def test_an_array_argument_may_be_indexed_by_a_site_or_give_a_size():
     figure = bm.mutual_information(
         indexed, "task", "z[39]", args=({"biases": np.array([0.1, 0.9])},)
     )
-    assert figure.value == pytest.approx(through(0.1), abs=1e-12)
+    assert figure.value == pytest.approx(binary_channel(0.1), abs=1e-12)
 
     def sized(groups):
         numpyro.sample("z", dist.Bernoulli(0.5), sample_shape=(int(groups.max()) + 1,))
@@ -251,8 +241,10 @@ def test_a_prepared_model_is_a_snapshot():
     prepared = bm.prepare(model)
     flips[0] = 0.3
     for name in "y[0]", "scaled[0]":
-        assert bm.mutual_information(prepared, "x", name).value == pytest.approx(through(0.1))
-    assert bm.mutual_information(model, "x", "y[0]").value == pytest.approx(through(0.3))
+        assert bm.mutual_information(prepared, "x", name).value == pytest.approx(
+            binary_channel(0.1)
+        )
+    assert bm.mutual_information(model, "x", "y[0]").value == pytest.approx(binary_channel(0.3))
     with pytest.raises(bm.InputError, match="has changed since it was prepared"):
         bm.mutual_information(prepared, "x", "reading")
     with pytest.raises(bm.InputError, match="has its arguments already"):
@@ -267,7 +259,7 @@ def test_a_model_with_python_control_flow_can_be_prepared():
         numpyro.sample("y", dist.Bernoulli(0.9 if x else 0.1).expand([2]))
 
     assert bm.mutual_information(bm.prepare(model), "x", "y[1]").value == pytest.approx(
-        through(0.1)
+        binary_channel(0.1)
     )
 
 

@@ -1,16 +1,17 @@
 """The quick part of `benchmarks/distributions.py`."""
 
 import runpy
-from pathlib import Path
 
 import pytest
+
+from tests.common import ROOT
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
 
 @pytest.fixture(scope="module")
 def study():
-    return runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "distributions.py"))
+    return runpy.run_path(str(ROOT / "benchmarks" / "distributions.py"))
 
 
 def test_every_class_that_numpyro_ships_has_a_case(study):

@@ -14,6 +14,8 @@ from scipy import stats
 
 from bayesmeta.core.errors import InputError, TooLarge
 from bayesmeta.models import kl_divergence, mutual_information
+from tests.models.oracles import information_of
+from tests.models.sites import one_site
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
@@ -25,15 +27,6 @@ def story():
     numpyro.deterministic("first", z[0])
     numpyro.deterministic("mean", z.mean())
     numpyro.sample("w", dist.Bernoulli(logits=4 * (2 * z.mean() - 1)))
-
-
-def one_site(make):
-    return lambda: numpyro.sample("x", make())
-
-
-def information_of(joint):
-    joint = np.asarray(joint)
-    return stats.entropy(joint.ravel(), np.outer(joint.sum(1), joint.sum(0)).ravel())
 
 
 def assert_exact(figure, truth, digits=1e-12):

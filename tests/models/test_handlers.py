@@ -11,19 +11,15 @@ import numpyro.distributions as dist
 import pytest
 from numpyro import handlers
 from numpyro.contrib.control_flow import scan
-from scipy import stats
 
 from bayesmeta.core.errors import InputError
 from bayesmeta.models import kl_divergence, mutual_information
+from tests.models.oracles import binary_channel
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
 
 RECORDED = {"type": "sample", "value": 0.1, "is_observed": False, "infer": {}}
-
-
-def binary_channel(flip):
-    return math.log(2) - stats.entropy([flip, 1 - flip])
 
 
 def noisy_bit():

@@ -18,6 +18,8 @@ import bayesmeta as bm
 from bayesmeta.core.errors import TooLarge
 from bayesmeta.models import exact
 from bayesmeta.models.network import integrals
+from benchmarks.finite_models import chain_as_a_loop, chain_as_a_scan, flips
+from tests.models.oracles import information_of
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
@@ -128,24 +130,6 @@ def assert_exact(figure, truth):
     )
 
 
-def information_of(joint):
-    joint = np.asarray(joint)
-    return special.rel_entr(joint, np.outer(joint.sum(1), joint.sum(0))).sum()
-
-
-def chain_as_a_loop(length, flip):
-    x = numpyro.sample("start", dist.Bernoulli(0.5))
-    for step in range(length):
-        x = numpyro.sample(f"x[{step}]", dist.Bernoulli(jnp.where(x, 1 - flip, flip)))
-
-
-def chain_as_a_scan(length, flip):
-    def step(x, _):
-        return numpyro.sample("x", dist.Bernoulli(jnp.where(x, 1 - flip, flip))), None
-
-    scan(step, numpyro.sample("start", dist.Bernoulli(0.5)), None, length=length)
-
-
 @pytest.mark.parametrize(("chain", "length"), [(chain_as_a_loop, 30), (chain_as_a_scan, 200)])
 def test_a_long_chain(chain, length):
     p, q = (bm.prepare(chain, args=(length, flip)) for flip in (0.01, 0.2))
@@ -171,14 +155,6 @@ def test_a_path_that_no_float_could_hold_the_chance_of():
     assert_exact(bm.kl_divergence(sure, rare, "top"), 600 * math.log(10))
     assert bm.kl_divergence(rare, never, "top").low == math.inf
     assert bm.kl_divergence(rare, never, "up").low == math.inf
-
-
-def flips(count, biases=(0.48, 0.52)):
-    task = numpyro.sample("task", dist.Bernoulli(0.5))
-    with numpyro.plate("samples", count):
-        z = numpyro.sample("z", dist.Bernoulli(jnp.array(biases)[task]))
-    numpyro.deterministic("mean", z.mean())
-    numpyro.sample("w", dist.Bernoulli(logits=40 * (2 * z.mean() - 1)))
 
 
 def heads(count, biases=(0.48, 0.52)):

@@ -10,27 +10,15 @@ from numpyro.contrib.control_flow import scan
 from scipy import stats
 
 import bayesmeta as bm
-from bayesmeta.models.graph import read_graph
 from bayesmeta.models.program import run
-from bayesmeta.models.selection import select
-from bayesmeta.models.splitting import with_entries
+from tests.models.sites import rewritten
+
+pytestmark = pytest.mark.usefixtures("quick_compiles", "float64")
 
 MEANS = np.array([[0.5, -1.0, 2.0], [0.0, 1.0, -3.0]])
 COVARIANCE = np.array([[2.0, 0.5, -0.4], [0.5, 1.0, 0.3], [-0.4, 0.3, 1.5]])
 SHARES = np.array([0.1, 0.2, 0.3, 0.25, 0.15])
 KEPT = np.ix_([2, 0], [2, 0])
-
-
-@pytest.fixture(autouse=True)
-def float64(quick_compiles):
-    with jax.enable_x64(True):
-        yield
-
-
-def rewritten(model, *names):
-    graph = read_graph(model)
-    shapes = {name: site.shape for name, site in graph.sites.items()}
-    return with_entries(graph, {name: select(name, shapes) for name in names})
 
 
 def one_run(found, values=None):

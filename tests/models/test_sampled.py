@@ -3,7 +3,6 @@
 import functools
 import math
 import runpy
-from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -17,8 +16,11 @@ from bayesmeta.models import kl_divergence, methods, mutual_information
 from bayesmeta.models.graph import read_graph
 from bayesmeta.models.information import Question, information_estimator
 from bayesmeta.models.sampler import ModelSampler
+from benchmarks.hard_models import through_a_window, window_as_a_sum
+from tests.common import EXAMPLES
+from tests.models.sites import one_site
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "site_information.py"
+EXAMPLE = EXAMPLES / "site_information.py"
 
 
 def assert_encloses(figure, truth, width):
@@ -44,10 +46,6 @@ def gaussian(dimension, slope, variance):
 
 def entropy_of(density, low, high):
     return integrate.quad(lambda y: -density(y) * np.log(density(y)), low, high)[0]
-
-
-def one_site(make):
-    return lambda: numpyro.sample("x", make())
 
 
 def test_the_example():
@@ -90,12 +88,8 @@ def test_fifty_nats_by_annealing():
 
 @pytest.mark.usefixtures("quick_compiles")
 def test_a_window_that_some_draws_miss_with_all_their_copies():
-    def model():
-        a = numpyro.sample("a", dist.Uniform())
-        numpyro.deterministic("b", a + numpyro.sample("noise", dist.Uniform(-0.1, 0.1)))
-
-    figure = mutual_information(model, "a", "b", draws=2048)
-    assert_encloses(figure, 0.1 - math.log(0.2), 0.15)
+    figure = mutual_information(window_as_a_sum, "a", "b", draws=2048)
+    assert_encloses(figure, through_a_window(), 0.15)
 
 
 def test_a_scale_with_a_heavy_tail_is_met_at_each_mode():

@@ -17,15 +17,11 @@ from bayesmeta.models.integrand import Integrand
 from bayesmeta.models.sampler import ModelSampler
 from bayesmeta.models.summation import plan_summation
 
+pytestmark = pytest.mark.usefixtures("quick_compiles", "float64")
+
 Y = np.array([0.3, 1.9, -0.4, 1.1, 2.5, 0.8])
 CHANCES = np.array([0.2, 0.5, 0.3])
 STATES = np.array(list(itertools.product(range(3), repeat=len(Y))))
-
-
-@pytest.fixture(autouse=True)
-def float64(quick_compiles):
-    with jax.enable_x64(True):
-        yield
 
 
 def factor_of(model, *latent):

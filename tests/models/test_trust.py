@@ -9,10 +9,12 @@ import numpyro.distributions as dist
 import pytest
 from numpyro.contrib.control_flow import scan
 from numpyro.distributions import transforms
-from scipy import integrate, special, stats
+from scipy import special, stats
 
 from bayesmeta.core.errors import InputError
 from bayesmeta.models import kl_divergence, mutual_information
+from tests.common import assert_holds
+from tests.models.oracles import outlier_divergence
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
@@ -46,10 +48,6 @@ def mix(weight, *laws):
 def halves(gap=0.0):
     even = dist.Categorical(jnp.array([0.5, 0.5]))
     return dist.MixtureGeneral(even, [dist.Uniform(0, 1), dist.Uniform(1 + gap, 2)])
-
-
-def assert_holds(figure, truth, width):
-    assert figure.low <= truth <= figure.high <= figure.low + width
 
 
 class TooWide(dist.Normal):
@@ -168,18 +166,6 @@ def test_composite_laws_inside_scan():
 
     figure = mutual_information(model, "x", ["y", "unrelated"], draws=1024)
     assert_holds(figure, 7 / 8 * math.log(2), 0.1)
-
-
-def outlier_divergence(chance, scale):
-    def integrand(t):  # over log y
-        y = math.exp(t)
-        log_p = np.logaddexp(
-            math.log1p(-chance) + stats.norm.logpdf(y),
-            math.log(chance) + stats.norm.logpdf(y, 0, scale),
-        )
-        return 2 * y * math.exp(log_p) * (log_p - stats.norm.logpdf(y))
-
-    return integrate.quad(integrand, -20, math.log(12 * scale), limit=200)[0]
 
 
 def outlier_site():

@@ -4,23 +4,23 @@ import json
 import re
 import runpy
 from functools import cache
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 import bayesmeta as bm
 from bayesmeta import notation
+from tests.common import DATA
 from tests.notation import brute_force
 
-DATA = Path(__file__).parent.parent / "data" / "notation"
-EXPECTED = json.loads((DATA / "expected.json").read_text())
+FOLDER = DATA / "notation"
+EXPECTED = json.loads((FOLDER / "expected.json").read_text())
 FILES = "bounds.py", "mistakes.py"
 
 
 @cache
 def claims():
-    names = [x for file in FILES for x in runpy.run_path(str(DATA / file)).values()]
+    names = [x for file in FILES for x in runpy.run_path(str(FOLDER / file)).values()]
     return {claim.id: claim for claim in names if isinstance(claim, bm.Claim)}
 
 
@@ -31,7 +31,7 @@ def test_every_claim_has_its_expected_sides():
 
 @pytest.mark.parametrize("file", EXPECTED)
 def test_both_sides_and_the_verdict(file):
-    checks = bm.check(bm.load(DATA / file), [claims()[id] for id in EXPECTED[file]])
+    checks = bm.check(bm.load(FOLDER / file), [claims()[id] for id in EXPECTED[file]])
     for id, sides in EXPECTED[file].items():
         found = checks[id]
         assert [found.lhs.value, found.rhs.value] == pytest.approx(
@@ -45,7 +45,7 @@ def test_both_sides_and_the_verdict(file):
 def test_our_own_brute_force_finds_the_same_sides(file):
     """It runs the same functions, with its own operators in the place of the imported ones."""
     source = re.sub(
-        r"(import bayesmeta|from bayes.* import \([^)]*\)).*", "", (DATA / FILES[0]).read_text()
+        r"(import bayesmeta|from bayes.* import \([^)]*\)).*", "", (FOLDER / FILES[0]).read_text()
     )
     functions, code = {}, compile(source, FILES[0], "exec")
 
@@ -56,7 +56,7 @@ def test_our_own_brute_force_finds_the_same_sides(file):
     exec(code, scope := names | {"bm": SimpleNamespace(claim=record)})
     for id, sides in EXPECTED[file].items():
         if id != "ref.meta-cmi":  # it has a million outcomes
-            world = brute_force.set_up(bm.load(DATA / file))
+            world = brute_force.set_up(bm.load(FOLDER / file))
             scope |= world.operators
             found = [float(side.value) for side in functions[id](world.q).sides]
             assert found == pytest.approx(list(map(float, sides)), abs=1e-7), id

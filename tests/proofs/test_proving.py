@@ -6,7 +6,6 @@ import random
 import re
 import runpy
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,9 +20,9 @@ from bayesmeta.notation import E, H, I, density, draw, law, mean, total
 from bayesmeta.proofs import finder
 from bayesmeta.proofs.learners import READS, LearnerGraph
 from bayesmeta.theory.claim import kind_for, lines_of, with_line
+from tests.common import DATA, EXAMPLES
 
-ROOT = Path(__file__).parents[2]
-NAMES = runpy.run_path(ROOT / "tests/data/notation/lemmas.py")
+NAMES = runpy.run_path(DATA / "notation/lemmas.py")
 LEMMAS = {c.id: c for c in NAMES.values() if isinstance(c, bm.Claim)}
 
 
@@ -171,7 +170,7 @@ def test_the_reasons():
 
 
 def test_each_step_has_its_own_proof():
-    fano = runpy.run_path(ROOT / "examples/lemmas.py")["fano"]
+    fano = runpy.run_path(EXAMPLES / "lemmas.py")["fano"]
     [result] = bm.verify(fano, problems=own_laws(fano), examples=15).values()
     assert [bool(step.proof) for step in result.steps.values()] == [True, True, False]
     assert result.proof is None and result.unproved.startswith("in the line 'counting', log(2)")
@@ -190,42 +189,70 @@ def of_a_learner(x):
     return [*plain, *rows, *drawn, *computed, mean(lambda j: x.S[j], x.m)]
 
 
-def of_two_levels(q):
-    first, new, meta = q.training[0], q.new_task(q.test), q.meta
-    above = [
-        q.theta,
-        q.Z,
-        q.Z[1],
-        q.W,
-        meta.ghost[0],
-        meta.U[0],
-        meta.pairs[0],
-        draw(meta.posterior),
-    ]
-    tasks = [first.tau, first.W, first.ghost[0], first.pairs[0], first.U[0], q.training[1].W]
+def of_two_levels(q, first, new):
+    """Those that need no sample of a task, which a base learner on an MDP does not have."""
+    meta = q.meta
+    above = [q.theta, q.Z, q.Z[1], q.W, meta.ghost[0], meta.U[0], meta.pairs[0]]
+    tasks = [first.tau, first.W, q.training[1].W, new.tau, new.W]
     computed = [first.risk(0), first.prior[0], meta.empirical_risk(0), meta.loss(0, q.Z[0])]
-    return [*above, *tasks, *computed, new.tau, new.S, new.W, draw(new.prior), draw(first.data)]
+    return [*above, *tasks, *computed, draw(meta.posterior), draw(new.prior)]
 
 
+def of_tasks_with_samples(q):
+    first, new = q.training[0], q.new_task(q.test)
+    samples = [first.ghost[0], first.pairs[0], first.U[0], new.S, draw(first.data)]
+    return of_two_levels(q, first, new) + samples
+
+
+def of_mdps(q):
+    first, new = q.training[0], q.new_task(q.test)
+    return [
+        *of_two_levels(q, first, new),
+        draw(first.posterior),
+        new.risk(new.W),
+        q.training[1].tau,
+    ]
+
+
+def bandit(reward):
+    return {"start": [1], "transition": [[[1], [1]]], "reward": [reward]}
+
+
+LOSS = {"loss": generic_numbers(2, 2)}
+TWO_TASKS = {"n": 2, "train": generic_rows(2, salt=1)}
+TABLES = {"base": {"table": generic_rows(2, 2, 2, salt=3)}, "meta": {"table": generic_rows(4, 2)}}
+GIBBS = {
+    "base": {"prior": generic_rows(2, 2), "beta": 3},
+    "meta": {"prior": generic_rows(2), "beta": 20},
+}
+# Both MDPs pay alike, since a logged reward would give its task away.
+LOGGED = [bandit([1, 0]) | {"data": [row]} for row in generic_rows(2, 2, salt=2)]
 GENERIC = {
     "learning": (
         of_a_learner,
-        {"m": 2, "data": generic_rows(2), "learner": {"table": generic_rows(4, 2)}},
+        LOSS | {"m": 2, "data": generic_rows(2), "learner": {"table": generic_rows(4, 2)}},
     ),
     "supervised": (
-        of_two_levels,
-        {"n": 2, "m": 1, "tasks": generic_rows(2, 2), "train": generic_rows(2, salt=1)}
-        | {"base": {"table": generic_rows(2, 2, 2, salt=3)}}
-        | {"meta": {"table": generic_rows(4, 2)}},
+        of_tasks_with_samples,
+        LOSS | TWO_TASKS | TABLES | {"m": 1, "tasks": generic_rows(2, 2)},
+    ),
+    "rl": (
+        of_mdps,
+        (TWO_TASKS | TABLES | {"gamma": 1, "horizon": 0, "policies": generic_rows(2, 1, 2)})
+        | {"mdp": list(map(bandit, generic_numbers(2, 2)))},
+    ),
+    "offline-rl": (
+        of_tasks_with_samples,
+        TWO_TASKS | GIBBS | {"m": 1, "horizon": 1, "mdp": LOGGED, "q": generic_numbers(2, 1, 1, 2)},
     ),
 }
 
 
 def generic(kind):
     variables, keys = GENERIC[kind]
-    problem = bm.load({"kind": kind, "loss": generic_numbers(2, 2), **keys})
-    one_size = {"one size": lambda p: p.m == keys["m"] and ("n" not in keys or p.n == keys["n"])}
-    return variables, problem, one_size
+    sizes = {name: keys[name] for name in "nm" if name in keys}
+    one_size = {"one size": lambda p: all(getattr(p, name) == k for name, k in sizes.items())}
+    return variables, bm.load({"kind": kind, **keys}), one_size
 
 
 @pytest.mark.parametrize("kind", GENERIC)
@@ -242,7 +269,7 @@ def test_each_pair_that_is_proved_independent_is(kind, monkeypatch):
     proved = [x for x in each if isinstance(proving.attempt(x), bm.Proof)]
     assert len(proved) > 50
     problems = [problem]
-    if kind == "supervised":  # a table's prior is uniform, whatever θ is
+    if kind in ("supervised", "rl"):  # a table's prior is uniform, whatever θ is
         problems.append(problem.replace({"base": {"prior": generic_rows(2, 2), "beta": 0}}))
     assert {try_claim(x, p).check.verdict for p in problems for x in proved} == {"holds"}
 
@@ -287,7 +314,7 @@ def test_no_lemma_is_both_proved_and_refuted():
 
 
 def test_the_commands_tell_proved_from_survived(command, tmp_path):
-    own = "--claims", ROOT / "examples/lemmas.py"
+    own = "--claims", EXAMPLES / "lemmas.py"
     proof = command("prove", "my.secrecy", *own, "--json").document["proof"]
     assert "M and G are independent given (K, C)" in proof["text"] and proof["latex"].startswith(
         r"\begin{array}"

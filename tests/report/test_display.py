@@ -9,7 +9,6 @@ import re
 from dataclasses import replace
 from fractions import Fraction
 from html.parser import HTMLParser
-from pathlib import Path
 
 import jax
 import pytest
@@ -18,12 +17,10 @@ import bayesmeta as bm
 from bayesmeta.checking.trials import Trial
 from bayesmeta.notation import E, H, I
 from bayesmeta.report import formulas, html, latex, scatter, wording
+from tests.common import EXAMPLES, MEMORISED_FLIP
 
-NOTEBOOK = Path(__file__).parents[2] / "examples" / "tour.ipynb"
+NOTEBOOK = EXAMPLES / "tour.ipynb"
 MARKUP = r"""<u id="a">$x^$ & 'b' \bad"""
-# One flip of a fair coin is memorised: E gen is 1/2, and the information is log 2.
-COIN = {"kind": "learning", "m": 1, "data": [0.5, 0.5], "loss": [[0, 1], [1, 0]]}
-COIN |= {"learner": {"prior": [0.5, 0.5], "beta": "inf"}}
 
 
 class Page(HTMLParser):
@@ -46,7 +43,7 @@ class Page(HTMLParser):
 
 @pytest.fixture(scope="module")
 def coin():
-    return bm.load(COIN)
+    return bm.load(MEMORISED_FLIP)
 
 
 @bm.claim("half", kind="learning")
@@ -97,7 +94,7 @@ def test_a_problem_prints_as_its_file_and_lists_its_keys(example, tmp_path):
     assert bm.load(tmp_path / "shown.toml") == example
     assert {"n", "tasks", "base", "replace"} <= set(dir(example))
     assert {"prior", "beta"} <= set(dir(example.base))
-    large = bm.load(COIN | {"m": 9, "learner": {"table": lambda z: [z[0], 1 - z[0]]}})
+    large = bm.load(MEMORISED_FLIP | {"m": 9, "learner": {"table": lambda z: [z[0], 1 - z[0]]}})
     assert len(repr(large)) < 3000 and "cut short" in repr(large)
 
 

@@ -15,11 +15,10 @@ from bayesmeta.checking.sweeps.running import run_sweep
 from bayesmeta.core.sampling import Sampling
 from bayesmeta.notation import E, I, Pr, mean
 from bayesmeta.report import documents, html, latex
+from tests.common import MEMORISED_FLIP
 
 MARKUP = r"<i>$x^$ & 50% \bad"
-# One flip of a fair coin is memorised: E gen is 1/2, and the information is log 2.
-COIN = {"kind": "learning", "m": 1, "data": [0.5, 0.5], "loss": [[0, 1], [1, 0]]}
-COIN |= {"learner": {"prior": [0.5, 0.5], "beta": "inf"}, "parameters": {"my_c": 0.25}}
+COIN = MEMORISED_FLIP | {"parameters": {"my_c": 0.25}}
 
 
 @bm.claim(MARKUP, kind="learning", for_all={"my_c": (0, 1)})
@@ -59,24 +58,22 @@ def test_a_sweep_plots_each_step_with_its_own_sides(tmp_path):
     assert load_point(tmp_path / "point.json") == result.points[0]
 
 
-def tables():
-    problem, claims = bm.load(COIN), {MARKUP: proof, **bm.claims("lit.pac-bayes.seeger")}
+WITH_STEPS = {MARKUP: proof, **bm.claims("lit.pac-bayes.seeger")}
+
+
+def tables(claims):
+    problem = bm.load(COIN)
     return latex.latex_tables(problem, claims, bm.check(problem, claims.values()), "a command")
 
 
 def test_a_table_has_each_step_and_says_which_parameters_were_checked():
-    text = tables()
+    text = tables(WITH_STEPS)
     assert MARKUP not in text and f"{latex.code(MARKUP)} (violated)" in text
     assert text.count("Left and right side") == 3 and "for every delta" in text
 
 
-def catoni_table():
-    problem, claims = bm.load(COIN), bm.claims("lit.pac-bayes.catoni")
-    return latex.latex_tables(problem, claims, bm.check(problem, claims.values()), "a command")
-
-
 def test_a_long_statement_is_not_in_brackets_that_forbid_a_new_line():
-    text = catoni_table()
+    text = tables(bm.claims("lit.pac-bayes.catoni"))
     assert r"\mathrm{Pr}\Bigl[" in text and r"\pi\left(w\right)" in text
     assert text.count(r"\Bigl") == text.count(r"\Bigr")
 
@@ -85,7 +82,9 @@ def test_a_long_statement_is_not_in_brackets_that_forbid_a_new_line():
 def test_latex_compiles_the_tables_and_every_statement(tmp_path):
     statements = [f"${claim.statement}$" for claim in bm.claims().values()]
     start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
-    (tmp_path / "a.tex").write_text("\n\n".join([start, tables(), *statements, r"\end{document}"]))
+    (tmp_path / "a.tex").write_text(
+        "\n\n".join([start, tables(WITH_STEPS), *statements, r"\end{document}"])
+    )
     command = ["pdflatex", "-interaction=nonstopmode", "a.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout

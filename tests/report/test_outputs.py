@@ -18,8 +18,8 @@ from bayesmeta.core.sampling import Sampling
 from bayesmeta.kinds.kind import kind_of
 from bayesmeta.report.outputs import is_ours
 from bayesmeta.theory.catalogue import CASES
+from tests.release import SAVED
 
-SAVED = Path(__file__).parent.parent / "data" / "format-1"
 CLAIM = "import bayesmeta as bm\nbm.claim('mine', kind='supervised')(lambda q: q.mi_task <= {})"
 VERIFY = "verify", "--claims", "mine.py", "--claim", "mine", "--examples", "10", "--out", "out"
 SEARCH = "search", "mine", "--claims", "mine.py", "--examples", "10", "--out"

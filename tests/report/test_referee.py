@@ -11,8 +11,8 @@ from bayesmeta.checking.generation import draw
 from bayesmeta.kinds.kind import kind_of
 from bayesmeta.notation import ERM, E, H, I
 from bayesmeta.report import html, latex, referee
+from tests.common import EXAMPLES
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
 MARKUP = r"[<i>$x^$ & 50% \bad | *σ* ≤ é 中"
 # One throw of a fair die is memorised: E gen is 2/3, and the information is log 3.
 DIE = {"kind": "learning", "m": 1, "data": ["1/3"] * 3, "loss": [[0, 1, 1], [1, 0, 1], [1, 1, 0]]}

@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from pathlib import Path
 
 import jax.numpy as jnp
 import numpy as np
@@ -16,6 +15,7 @@ from bayesmeta.core import parallel
 from bayesmeta.samplers.precision import precision
 from bayesmeta.simulation import cost
 from bayesmeta.simulation.datasets import _cos
+from tests.common import LOGIT_COINS
 
 PROGRAM = """
 import jax.numpy as jnp, numpyro, numpyro.distributions as dist
@@ -43,7 +43,7 @@ used, functions._run = set(), run
 gap = bm.quantities(problem, "gap", draws=1024)["gap"]
 print(json.dumps([len(used), gap.low, gap.high]))
 """
-COINS = bm.load(Path(__file__).parents[1] / "data" / "logit_coins.py")
+COINS = bm.load(LOGIT_COINS)
 
 
 @pytest.fixture(scope="module")

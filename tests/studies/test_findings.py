@@ -32,7 +32,7 @@ def about():
 
 
 @pytest.mark.parametrize(("words", "reproduced", "mean", "margin"), PINNED)
-def test_a_finding_is_as_the_first_release_found_it(about, words, reproduced, mean, margin):
+def test_a_finding_has_its_verdict_and_its_first_figure(about, words, reproduced, mean, margin):
     finding = about(words)
     figure = re.search(r"(-?[\d.]+) ± ([\d.]*\d)( lower)?", finding.evidence.replace(",", ""))
     assert finding.reproduced == reproduced

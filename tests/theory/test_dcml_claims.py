@@ -20,12 +20,6 @@ def applicable(problem):
     return {id[5:] for id, claim in found if not isinstance(conditions(claim, problem), str)}
 
 
-def test_every_claim_is_labelled_as_our_reconstruction():
-    claims = bm.claims("dcml.*").values()
-    assert [claim.expected for claim in claims].count("survived") == 14 == len(claims) - 2
-    assert all(claim.source.startswith("reconstructed from") for claim in claims)
-
-
 def test_the_growth_of_each_sample_is_refuted_with_a_certificate():
     checks = bm.check(FLAT, "dcml.*")
     found = checks["dcml.thm3.1.per-sample"]

@@ -1,17 +1,16 @@
 """The bounds of examples/published_bounds.py, against sides in closed form."""
 
-from math import comb, e, inf, log, sqrt
+from math import comb, e, log, sqrt
 from pathlib import Path
 
 import pytest
 
 import bayesmeta as bm
 from examples import published_bounds as paper
+from tests.common import MEMORISED_FLIP
 
-COIN = {"kind": "learning", "data": [0.5, 0.5]}
-MEMORISED = COIN | {"m": 1, "loss": [[0, 1], [1, 0]], "learner": {"prior": [0.5, 0.5], "beta": inf}}
 M, DELTA = 100, 0.5
-ONE_HYPOTHESIS = COIN | {
+ONE_HYPOTHESIS = MEMORISED_FLIP | {
     "m": M,
     "loss": [[0, 1]],
     "learner": {"prior": [1], "beta": 0},
@@ -28,7 +27,7 @@ ONE_HYPOTHESIS = COIN | {
     ],
 )
 def test_one_memorised_flip(claim, bound):
-    found = bm.check(bm.load(MEMORISED), claim)[claim.id]
+    found = bm.check(bm.load(MEMORISED_FLIP), claim)[claim.id]
     assert found.verdict == "holds"
     assert (found.lhs.value, found.rhs.value) == pytest.approx((1 / 2, bound))
 

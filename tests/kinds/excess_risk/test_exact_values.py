@@ -1,7 +1,6 @@
 import itertools
 import math
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,8 +10,9 @@ from scipy.optimize import minimize_scalar
 import bayesmeta as bm
 from bayesmeta.core.errors import TooLarge
 from bayesmeta.theory.catalogue import CASES
+from tests.common import EXAMPLES
 
-GIBBS = bm.load(Path(__file__).parents[3] / "examples" / "excess-risk.toml")
+GIBBS = bm.load(EXAMPLES / "excess-risk.toml")
 FLAT = bm.load(CASES / "rlm-flat-risk.toml")
 NAMES = ("excess", "gap", "shift", "spread", "bound", "cost")
 POINTS, WEIGHTS, START = np.array([0.5, -1, 0.2]), np.array([0.3, 0.45, 0.25]), 0.9

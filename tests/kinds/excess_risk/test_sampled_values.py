@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
 from scipy.stats import binom
@@ -7,8 +5,9 @@ from scipy.stats import binom
 import bayesmeta as bm
 from bayesmeta.core.errors import TooLarge
 from bayesmeta.theory.catalogue import CASES
+from tests.common import DATA
 
-SGD = bm.load(Path(__file__).parents[2] / "data" / "sgd-squared.toml")
+SGD = bm.load(DATA / "sgd-squared.toml")
 SGLD = bm.load(CASES / "sgld-large-loss.toml")
 NAMES = ("excess", "gap", "shift", "spread", "bound", "cost")
 

@@ -2,7 +2,6 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -19,8 +18,7 @@ from bayesmeta.samplers.precision import precision
 from bayesmeta.simulation.environments import Environments
 from bayesmeta.simulation.invertibility import read_dependence
 from bayesmeta.simulation.shift import data_above, same_tasks
-
-COINS = bm.load(Path(__file__).parents[2] / "data" / "logit_coins.py")
+from tests.common import EXAMPLES
 
 
 def normal(name, mean=0.0):
@@ -216,7 +214,7 @@ def test_a_task_is_one_to_one_only_if_that_is_proved(program, sites, one_to_one)
 
 
 def test_mi_task_has_a_lower_end_where_mi_meta_is_the_larger():
-    problem = bm.load(Path(__file__).parents[3] / "examples" / "coins.py")
+    problem = bm.load(EXAMPLES / "coins.py")
     figure = bm.quantities(problem.replace({"n": 2, "base.beta": 4}), "mi_task")["mi_task"]
     assert 0.0367 / 3 < figure.low <= 0.0367 <= figure.high
 

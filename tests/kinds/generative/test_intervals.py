@@ -1,7 +1,5 @@
 """Sampled intervals hold truths that were found in other ways."""
 
-from pathlib import Path
-
 import jax.numpy as jnp
 import numpy as np
 import numpyro
@@ -20,10 +18,11 @@ from bayesmeta.samplers.diagnostics import MixingWarning
 from bayesmeta.samplers.precision import precision
 from bayesmeta.simulation.environments import Environments
 from bayesmeta.simulation.shift import data_above
+from tests.common import LOGIT_COINS
 
 SAMPLING = {"draws": 1024, "confidence": 0.999}
 
-COINS = bm.load(Path(__file__).parents[2] / "data" / "logit_coins.py")
+COINS = bm.load(LOGIT_COINS)
 
 
 def assert_inside(figures, truths, widths):

@@ -1,7 +1,5 @@
 """`problem.model` has the law of the training procedure, in sites that questions can name."""
 
-from pathlib import Path
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -13,13 +11,12 @@ from numpyro.infer.util import log_density
 from scipy.stats import norm
 
 import bayesmeta as bm
+from tests.common import EXAMPLES
 from validation.sampled_terms import as_programs
-
-ROOT = Path(__file__).parents[3]
 
 
 def test_finite_learners_give_the_exact_engines_information():
-    tables = bm.load(ROOT / "examples/two-coins.toml")
+    tables = bm.load(EXAMPLES / "two-coins.toml")
     truths, model = bm.quantities(tables), bm.prepare(as_programs(tables).model)
     assert bm.mutual_information(model, "theta", "data").value == pytest.approx(
         truths["mi_meta"].value

@@ -10,6 +10,7 @@ import pytest
 import bayesmeta as bm
 from bayesmeta.kinds.generative.sampled import setting
 from bayesmeta.simulation import cost
+from tests.common import assert_holds
 
 N, M, NOISE = 3, 4, 0.5
 SAMPLING = {"draws": 2048, "confidence": 0.999}
@@ -38,10 +39,6 @@ MEANS = bm.load(
 SPREAD = 1 + 1 / M  # the variance of a dataset's mean
 EMPIRICAL = (1 - 1 / M) + SPREAD * (1 - 1 / N) / 4
 POPULATION = 1 + (SPREAD / N + 1 + 1 / M) / 4
-
-
-def assert_holds(figure, truth, width):
-    assert figure.low <= truth <= figure.high and figure.high - figure.low < width, figure
 
 
 def test_risks_need_only_draws_and_an_information_says_why_it_has_no_upper_end():

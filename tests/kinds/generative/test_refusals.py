@@ -1,7 +1,6 @@
 """Bad generative problems are refused with the key and the cause."""
 
 import itertools
-from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -15,8 +14,9 @@ import bayesmeta as bm
 from bayesmeta.checking.generation import draw
 from bayesmeta.core.errors import TooLarge
 from bayesmeta.kinds.generative import strategies
+from tests.common import LOGIT_COINS
 
-COINS = bm.load(Path(__file__).parents[2] / "data" / "logit_coins.py").replace({"test": None})
+COINS = bm.load(LOGIT_COINS).replace({"test": None})
 GIBBS_META = {"meta.learner": "gibbs", "meta.steps": None, "meta.step_size": None}
 RNG = np.random.default_rng(0)
 DRAWING_FROM_NUMPY = {

@@ -1,21 +1,18 @@
-from pathlib import Path
-
 import pytest
 
 import bayesmeta as bm
 from bayesmeta.theory.catalogue import CASES
-
-ROOT = Path(__file__).parents[3]
+from tests.common import DATA, EXAMPLES
 
 
 @pytest.fixture(scope="session")
 def bandits():
-    return bm.load(ROOT / "tests/data/noisy-bandits.toml")
+    return bm.load(DATA / "noisy-bandits.toml")
 
 
 @pytest.fixture(scope="session")
 def corridor():
-    return bm.load(ROOT / "examples/corridor.toml")
+    return bm.load(EXAMPLES / "corridor.toml")
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,9 @@
 import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-EXAMPLES = Path(__file__).parents[3] / "examples"
+from tests.common import EXAMPLES
 
 
 @pytest.fixture(scope="module")

@@ -18,7 +18,7 @@ from bayesmeta.kinds.shared.strategies import rows, table
 
 BANDIT = {"start": [1], "transition": [[[1], [1]]], "reward": [[1, 0]]}
 SHAPES = st.builds(MdpShape, st.integers(1, 3), st.integers(1, 3), st.integers(1, 2))
-QUICK = settings(max_examples=20, deadline=None, database=None, derandomize=True)
+QUICK = settings(max_examples=20)
 
 
 def loaded(mdp, gamma=0.5, horizon=1, logged=False):

@@ -13,9 +13,10 @@ from bayesmeta.kinds.continual.images.results import Records
 from bayesmeta.studies.osaka import comparison, summary
 from bayesmeta.studies.osaka.comparison import METHODS, MethodComparison, compare, problem_of_method
 from bayesmeta.studies.osaka.tuning import Hyperparameter, TuningTrial, best, tune
+from tests.common import EXAMPLES
 
 pytestmark = pytest.mark.usefixtures("shallow")
-EXAMPLE = Path(__file__).parents[4] / "examples" / "compare_osaka.py"
+EXAMPLE = EXAMPLES / "compare_osaka.py"
 
 
 def test_the_search_climbs_without_repeating_a_trial():

@@ -7,8 +7,7 @@ import pytest
 
 import bayesmeta as bm
 from bayesmeta.core.errors import TooLarge
-
-EXAMPLES = Path(__file__).parents[4] / "examples"
+from tests.common import EXAMPLES
 
 
 @pytest.mark.parametrize(

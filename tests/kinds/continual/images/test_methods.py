@@ -11,6 +11,8 @@ from bayesmeta.kinds.continual.images.network import Block, Head, Weights
 from bayesmeta.kinds.continual.images.pixels import group_by_label
 from bayesmeta.kinds.continual.images.stream import Batch
 
+pytestmark = pytest.mark.usefixtures("float64")
+
 K, STEP, M = 3, 0.2, 9
 RNG = np.random.default_rng(0)
 SHAPES = [(3, 3, 1, 2), (2,), (2,), (8, 3), (3,)]
@@ -20,12 +22,6 @@ KERNEL, HEAD = np.arange(49) < 18, np.arange(49) >= 22
 TASKS = [Batch(RNG.random((M, 4, 4, 1)), np.arange(M) % 3) for _ in range(5)]
 CHANGED = [False, False, True, False, True]
 KEYS = jax.random.split(jax.random.key(0), len(TASKS))
-
-
-@pytest.fixture(autouse=True)
-def doubles():
-    with jax.enable_x64(True):
-        yield
 
 
 @jax.jit
