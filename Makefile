@@ -20,7 +20,8 @@ summary: verify
 
 # The tests compile many programs and run each briefly, and these flags halve that time.
 # XLA aborts on a flag that it lacks, so they are tried first.
-QUICK_XLA := --xla_cpu_use_fusion_emitters=false --xla_backend_optimization_level=1
+QUICK_XLA := --xla_cpu_use_fusion_emitters=false --xla_backend_optimization_level=1 \
+	--xla_cpu_parallel_codegen_split_count=1
 TRY_XLA := XLA_FLAGS="$(QUICK_XLA)" $(BIN)/python -c "import jax; jax.devices()" 2>/dev/null
 
 test: setup

@@ -7,7 +7,7 @@ import pytest
 
 hypothesis.settings.register_profile("seeded", deadline=None, database=None, derandomize=True)
 hypothesis.settings.load_profile("seeded")
-gc.set_threshold(20_000)
+gc.set_threshold(200_000)
 
 
 @pytest.fixture(autouse=True)

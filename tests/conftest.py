@@ -7,6 +7,7 @@ import tempfile
 import pytest
 
 import bayesmeta as bm
+from bayesmeta import cli
 from tests.common import EXAMPLES, ROOT
 
 
@@ -47,18 +48,40 @@ def example(example_path):
     return bm.load(example_path)
 
 
+def with_document(done):
+    """With --json, the result of a command has the `document`."""
+    assert "Traceback" not in done.stderr, done.stderr
+    if "--json" in done.args and done.returncode < 2:
+        done.document = json.loads(done.stdout, parse_constant=pytest.fail)
+        assert done.document["format"] == 1
+    return done
+
+
 @pytest.fixture
-def command(tmp_path):
-    """Runs `bayesmeta` in a scratch folder. With --json, the result has the `document`."""
+def command(tmp_path, monkeypatch, capsys):
+    """Runs `bayesmeta` in a scratch folder, and in this process, to spare the imports."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", "")
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", words := ["bayesmeta", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            cli.main()
+        done = subprocess.CompletedProcess(words, ending.value.code or 0, *capsys.readouterr())
+        return with_document(done)
+
+    return run
+
+
+@pytest.fixture
+def fresh_command(tmp_path):
+    """As `command`, in a new process, where nothing has been imported before."""
 
     def run(*arguments):
         words = [sys.executable, "-m", "bayesmeta", *map(str, arguments)]
         environment = os.environ | {"PYTHONPATH": str(ROOT)}
-        done = subprocess.run(words, cwd=tmp_path, env=environment, capture_output=True, text=True)
-        assert "Traceback" not in done.stderr, done.stderr
-        if "--json" in arguments and done.returncode < 2:
-            done.document = json.loads(done.stdout, parse_constant=pytest.fail)
-            assert done.document["format"] == 1
-        return done
+        return with_document(
+            subprocess.run(words, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        )
 
     return run

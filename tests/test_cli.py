@@ -57,8 +57,10 @@ def test_claims(command):
     assert "mi_meta/n" in command("claims", "--claim", "lit.masiha").stdout
 
 
-def test_verify_writes_a_report_whose_commands_repeat_its_counterexamples(command, tmp_path):
-    done = command("verify", "--claim", "ood.thm2*", "--examples", 30, "--json")
+def test_verify_writes_a_report_whose_commands_repeat_its_counterexamples(
+    command, fresh_command, tmp_path
+):
+    done = fresh_command("verify", "--claim", "ood.thm2*", "--examples", 30, "--json")
     entries = {entry["id"]: entry for entry in done.document["claims"]}
     assert done.returncode == 0 and len(entries) == 6
     assert entries["ood.thm2.repaired"]["counterexample"] is None

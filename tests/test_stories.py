@@ -13,8 +13,10 @@ from tests.common import EXAMPLES
 BOUNDS = EXAMPLES / "bounds.py"
 
 
-def test_a_lost_factor_is_refuted_and_the_counterexample_is_typeset(command, tmp_path):
-    found = command("search", "my.thm2", "--claims", BOUNDS, "--out", "ce.toml", "--json")
+def test_a_lost_factor_is_refuted_and_the_counterexample_is_typeset(
+    command, fresh_command, tmp_path
+):
+    found = fresh_command("search", "my.thm2", "--claims", BOUNDS, "--out", "ce.toml", "--json")
     assert (found.returncode, found.document["verdict"], found.document["certified"]) == (
         1,
         "refuted",

@@ -1,7 +1,6 @@
 """The search, with the stored problems off, on false claims that random problems miss."""
 
 import math
-from functools import cache
 
 import numpy as np
 import pytest
@@ -12,29 +11,29 @@ from bayesmeta.notation import KL, UNIT_LOSS, E, I, Pr, mean
 from benchmarks.false_claims import excess_fast, shift_in_variation
 from validation.hard_claims import CLAIMS
 
-
-@cache
-def searched(claim, **options):
-    return verify_claims({claim.id: claim}, examples=20, search=True, stored=False, **options)[
-        claim.id
-    ]
+FALSE = [*CLAIMS, shift_in_variation, excess_fast]
 
 
-@pytest.mark.parametrize("claim", CLAIMS, ids=lambda claim: claim.id)
-def test_a_die_or_a_coin_refutes_it(claim):
-    result = searched(claim)
+def search(*claims, **options):
+    chosen = {claim.id: claim for claim in claims}
+    return verify_claims(chosen, examples=20, search=True, stored=False, **options)
+
+
+@pytest.fixture(scope="module")
+def results():
+    """The claims share their random problems, whose quantities are computed once."""
+    return search(*FALSE)
+
+
+@pytest.mark.parametrize("claim", FALSE, ids=lambda claim: claim.id)
+def test_a_die_a_coin_or_a_new_task_refutes_it(results, claim):
+    result = results[claim.id]
     assert result.verdict == "refuted" and result.check.certified
     assert bm.check(result.counterexample, claim)[claim.id].verdict == "violated"
 
 
-@pytest.mark.parametrize("claim", [shift_in_variation, excess_fast], ids=lambda claim: claim.id)
-def test_a_new_task_or_two_close_ones_refute_it(claim):
-    result = searched(claim)
-    assert result.verdict == "refuted" and result.check.certified
-
-
-def test_the_counterexample_is_the_three_sided_die():
-    result = searched(CLAIMS[0])
+def test_the_counterexample_is_the_three_sided_die(results):
+    result = results["hard.one-bit"]
     assert result.check.lhs.value == pytest.approx(math.log(3))
     assert (result.counterexample.n, result.counterexample.m) == (1, 1)
 
@@ -45,7 +44,7 @@ def test_a_probability_that_is_0_on_small_problems_leads_to_large_ones():
         complexity = KL(q.posterior, q.prior) + np.log(2 * np.sqrt(q.m) / q.delta)
         return Pr(E(q.gen, at=q.S) > complexity / q.m) <= q.delta
 
-    result = searched(no_root)
+    result = search(no_root)["mine"]
     assert result.verdict == "refuted" and result.check.certified
     assert result.counterexample.parameters.delta == result.check.parameters["delta"]
 
@@ -60,7 +59,7 @@ def test_a_proof_names_its_first_false_line():
             "the other way": I(q.W, q.S) / q.m <= pooled,
         }
 
-    result = searched(proof, effort=0.1)
+    result = search(proof, effort=0.1)["mine"]
     assert [step.verdict for step in result.steps.values()] == ["survived", "refuted", "refuted"]
     assert result.reason == "the first false line is 'one bit'"
     assert result.check.steps.keys() == result.steps.keys()
@@ -69,9 +68,8 @@ def test_a_proof_names_its_first_false_line():
 
 def test_survived_says_that_the_ratio_was_still_rising():
     """It is false from m of about 10^12 on."""
-    result = searched(
-        bm.claim("mine", kind="learning")(lambda q: -q.gap <= 1e6 * q.sigma / q.m), effort=0.15
-    )
+    late = bm.claim("mine", kind="learning")(lambda q: -q.gap <= 1e6 * q.sigma / q.m)
+    result = search(late, effort=0.15)["mine"]
     assert result.verdict == "survived"
     assert "still rising at the edge" in result.reach and "where m reached" in result.reach
 

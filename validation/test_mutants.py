@@ -9,8 +9,12 @@ from validation.mutation import scaled
 TIGHT = ("ood.thm1.repaired", "ood.thm2.repaired", "ood.thm3.sharp", "lit.catoni", "lit.aminian")
 
 
+@pytest.fixture(scope="module")
+def results():
+    mutants = {id: scaled(bm.claims(id)[id], 0.9) for id in TIGHT}
+    return verify_claims(mutants, examples=50, search=True, stored=False)
+
+
 @pytest.mark.parametrize("id", TIGHT)
-def test_a_smaller_constant_is_refuted_without_the_stored_problems(id):
-    mutant = scaled(bm.claims(id)[id], 0.9)
-    [result] = verify_claims({id: mutant}, examples=50, search=True, stored=False).values()
-    assert result.verdict == "refuted" and result.check.certified
+def test_a_smaller_constant_is_refuted_without_the_stored_problems(results, id):
+    assert results[id].verdict == "refuted" and results[id].check.certified

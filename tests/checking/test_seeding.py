@@ -7,7 +7,6 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -60,13 +59,6 @@ def test_threads_draw_the_same_problems_and_leave_the_global_generators_alone():
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(problems, range(4))) == serial
     assert random.getstate() == before and serial[0] != serial[1]
-
-
-def test_a_seed_may_be_numpys():
-    first, second = (
-        bm.verify("ood.thm2.repaired", examples=2, seed=seed) for seed in (3, np.uint32(3))
-    )
-    assert first == second
 
 
 @settings(max_examples=3)

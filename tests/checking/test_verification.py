@@ -24,7 +24,6 @@ def mine(function, **options):
 
 
 def test_the_generator_reaches_the_corners():
-    drawn = [p for seed in range(4) for p in draw(bm.problems("supervised"), 120, seed)]
     corners = {
         "a zero": lambda p: 0 in p.tasks[0],
         "equal hypotheses": lambda p: len(set(p.loss)) < len(p.loss),
@@ -35,7 +34,12 @@ def test_the_generator_reaches_the_corners():
         "unequal sizes": lambda p: len({len(p.tasks), len(p.tasks[0]), len(p.loss)}) == 3,
         "a negative loss": lambda p: min(map(min, p.loss)) < 0,
     }
-    assert [name for name, reached in corners.items() if not any(map(reached, drawn))] == []
+    for seed in range(4):
+        drawn = draw(bm.problems("supervised"), 120, seed) if corners else []
+        corners = {
+            name: reached for name, reached in corners.items() if not any(map(reached, drawn))
+        }
+    assert list(corners) == []
 
 
 def test_pinned_keys_shape_the_rest():
@@ -53,8 +57,8 @@ def test_a_bad_pin_is_named(pins):
         draw(bm.problems("supervised", **pins), 5, seed=0)
 
 
-def test_a_seed_repeats_a_run():
-    first, again = (bm.verify("lit.catoni", examples=20, seed=3) for _ in range(2))
+def test_a_seed_repeats_a_run_and_may_be_numpys():
+    first, again = (bm.verify("lit.catoni", examples=20, seed=seed) for seed in (3, np.uint32(3)))
     assert first == again
 
 
@@ -123,4 +127,4 @@ def test_the_search_also_tries_the_kinds_that_it_cannot_climb_in():
     """Two hypotheses hold at most log 2 nats; a Gaussian learner holds any amount."""
     two = {"two hypotheses": lambda p: p.kind == "gaussian" or len(p.loss) <= 2}
     claim = bm.claim("mine", kind=["supervised", "gaussian"], assumes=two)(lambda q: q.mi_task <= 1)
-    assert bm.verify(claim, examples=30, search=True)["mine"].counterexample.kind == "gaussian"
+    assert bm.verify(claim, examples=30, effort=0.02)["mine"].counterexample.kind == "gaussian"

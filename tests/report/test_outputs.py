@@ -4,8 +4,8 @@ import io
 import json
 import os
 import shutil
-import sys
 import tempfile
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
@@ -28,19 +28,10 @@ RUN = "run", CASES / "moving-gaussian.toml", "--out", "out"
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Runs a command in this process, in a scratch folder, and gives its status and streams."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", "")
+def run(command):
+    """Runs a command beside a file with one false claim, and gives its status and streams."""
     Path("mine.py").write_text(CLAIM.format(0.1))
-
-    def main(*words):
-        monkeypatch.setattr(sys, "argv", ["bayesmeta", *map(str, words)])
-        with pytest.raises(SystemExit) as ending:
-            cli.main()
-        return ending.value.code, *capsys.readouterr()
-
-    return main
+    return lambda *words: attrgetter("returncode", "stdout", "stderr")(command(*words))
 
 
 @pytest.fixture

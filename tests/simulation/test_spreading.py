@@ -60,12 +60,15 @@ def means(file):
 
 @pytest.fixture(scope="module")
 def gap(means):
-    return ends(means, "gap")
+    return ends(figures(means, "gap"))
 
 
-def ends(problem, *names, **settings):
-    figures = bm.quantities(problem, names, draws=1024, **settings)
-    return [end for figure in figures.values() for end in (figure.low, figure.high)]
+def figures(problem, *names, **settings):
+    return bm.quantities(problem, names, draws=1024, **settings)
+
+
+def ends(found):
+    return [end for figure in found.values() for end in (figure.low, figure.high)]
 
 
 def output_of(*arguments, **environment):
@@ -102,21 +105,21 @@ def test_two_devices_give_the_same_bits(gap):
 
 @pytest.fixture(scope="module")
 def of_chains():
-    return ends(COINS, "gap", "mi_meta")
+    return figures(COINS, "gap", "mi_meta")
 
 
 def test_chains_that_are_sent_away_keep_their_precision(of_chains):
     with ThreadPoolExecutor(2) as threads:
-        assert ends(COINS, "gap", "mi_meta", executor=threads) == of_chains
-    assert ends(COINS, "gap", "mi_meta", executor=AtOnce()) == of_chains
+        assert ends(figures(COINS, "gap", "mi_meta", executor=threads)) == ends(of_chains)
+    assert ends(figures(COINS, "gap", "mi_meta", executor=AtOnce())) == ends(of_chains)
 
 
 def test_wider_chunks_have_the_same_runs_and_diagnostics(of_chains, monkeypatch):
-    usual = bm.quantities(COINS, "gap", draws=1024)["gap"].diagnostics
     monkeypatch.setattr(cost, "device_memory", lambda: 2**40)
     monkeypatch.setattr(cost, "MAX_WIDTH", 512)
-    assert ends(COINS, "gap", "mi_meta") == pytest.approx(of_chains, rel=1e-5)
-    wider = bm.quantities(COINS, "gap", draws=1024)["gap"].diagnostics
+    found = figures(COINS, "gap", "mi_meta")
+    assert ends(found) == pytest.approx(ends(of_chains), rel=1e-5)
+    usual, wider = of_chains["gap"].diagnostics, found["gap"].diagnostics
     assert [wider["rhat"], wider["ess"]] == pytest.approx([usual["rhat"], usual["ess"]])
 
 
@@ -129,7 +132,7 @@ def test_a_chunk_fits_the_device(gibibytes, width, monkeypatch):
 def test_a_job_among_many_does_not_spread_again(means):
     def job():
         executor = AtOnce()
-        ends(means, "gap", executor=executor)
+        figures(means, "gap", executor=executor)
         return executor.jobs
 
     with ThreadPoolExecutor(1) as threads:

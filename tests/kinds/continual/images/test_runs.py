@@ -1,12 +1,8 @@
-import json
-
 import numpy as np
 import pytest
 from scipy import stats
-from typer.testing import CliRunner
 
 import bayesmeta as bm
-from bayesmeta.cli import app
 from bayesmeta.core.progress import listening
 from bayesmeta.core.sampling import Sampling
 from bayesmeta.kinds.continual import images
@@ -24,10 +20,10 @@ def watched(problem, seed=0):
     return results, (started.count("Pre-training"), started.count("Tasks"))
 
 
-def test_the_command_learns_and_reports(problem, tmp_path):
+def test_the_command_learns_and_reports(problem, command, tmp_path):
     problem.save(tmp_path / "problem.toml")
-    outcome = CliRunner().invoke(app, ["run", str(tmp_path / "problem.toml"), "--json"])
-    results = {name: f["value"] for name, f in json.loads(outcome.stdout)["results"].items()}
+    document = command("run", "problem.toml", "--json").document
+    results = {name: f["value"] for name, f in document["results"].items()}
     sources = {"accuracy.first", "accuracy.second"}
     assert set(results) == {"accuracy", *sources, "changes", "flags", "hits"}
     assert results["accuracy"] > 0.6  # chance is 1/3
