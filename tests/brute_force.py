@@ -108,6 +108,7 @@ class TwoLevels:
     def __init__(self, problem, data_laws, hypotheses):
         self.p = p = problem
         self.fit, self.g, self.meta = map(cache, (self.fit, self.g, self.meta))
+        self._sign_and_theta = cache(self._sign_and_theta)
         self.data_laws, self.hypotheses = data_laws, range(hypotheses)
         self.datasets = sorted({z for law in data_laws for z in law})
         self.thetas = range(len(p.base.prior or p.base.table))
@@ -207,6 +208,13 @@ class TwoLevels:
         """The gap, and the mean of the roots of I(f_i; U_i): at each super-sample, and averaged."""
         n, gap, root, averaged = self.p.n, 0, 0, 0
         samples = sequences(self.labelled(self.p.train), 2 * n)
+
+        @cache  # many super-samples give one law
+        def of_pair(outcomes):
+            joint = law_of(outcomes)
+            signed = mean(joint, lambda o: (-1) ** o[0] * o[1])
+            return information(joint, y=lambda o: round(o[1], 11)), signed
+
         for target, weight in law_of(enumerate(self.p.subtask)).items():
             mean_scale, mean_information = 0, [0] * n
             for sample, mass in samples.items():
@@ -214,21 +222,29 @@ class TwoLevels:
                 scale = mass * 2 / hits if hits else 0
                 mean_scale += scale
                 for i in range(n):
-                    joint = self._sign_and_difference(sample, target, i)
-                    value = information(joint, y=lambda o: round(o[1], 11))
-                    gap += weight * scale * mean(joint, lambda o: (-1) ** o[0] * o[1])
+                    value, difference = of_pair(self._sign_and_difference(sample, target, i))
+                    gap += weight * scale * difference
                     root += weight * scale * math.sqrt(value)
                     mean_information[i] += mass * value
             averaged += weight * mean_scale * sum(map(math.sqrt, mean_information))
         return gap, root, averaged
 
     def _sign_and_difference(self, sample, target, i):
+        """The values of U_i and f_i at each θ, with their chances."""
+        (k, z), (other_k, other_z) = sample[2 * i : 2 * i + 2]
+        differences = [
+            (k == target) * self.g(theta, z) - (other_k == target) * self.g(theta, other_z)
+            for theta in self.thetas
+        ]
+        chances = self._sign_and_theta(tuple(z for _, z in sample), i)
+        return tuple(((sign, differences[theta]), mass) for (sign, theta), mass in chances.items())
+
+    def _sign_and_theta(self, zs, i):
         pairs = []
         for signs in itertools.product((0, 1), repeat=self.p.n):
-            picked = tuple(sample[2 * j + sign][1] for j, sign in enumerate(signs))
+            picked = tuple(zs[2 * j + sign] for j, sign in enumerate(signs))
             for theta, chance in enumerate(self.meta(picked)):
-                a, b = ((k == target) * self.g(theta, z) for k, z in sample[2 * i : 2 * i + 2])
-                pairs.append(((signs[i], a - b), chance / 2**self.p.n))
+                pairs.append(((signs[i], theta), chance / 2**self.p.n))
         return law_of(pairs)
 
 

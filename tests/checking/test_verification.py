@@ -88,6 +88,7 @@ def test_shrinking_stays_among_the_problems_asked_for(example):
     assert bm.verify(false, problems=[example])["mine"].counterexample == example
 
 
+@pytest.mark.usefixtures("quick_compiles")
 @pytest.mark.parametrize("kind", ["supervised", "rl", "offline-rl"])
 def test_the_traced_engine_computes_what_floats_do(kind):
     """On every quantity, at numbers that are not the template's."""

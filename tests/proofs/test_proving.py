@@ -5,6 +5,7 @@ import pickle
 import random
 import re
 import runpy
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -13,7 +14,6 @@ import pytest
 import bayesmeta as bm
 from bayesmeta.checking import proving
 from bayesmeta.checking.generation import problems_of
-from bayesmeta.checking.trials import try_claim
 from bayesmeta.formula.learner_names import EVERY_NAME
 from bayesmeta.kinds.shared.search_space import generic_numbers, generic_rows
 from bayesmeta.notation import E, H, I, density, draw, law, mean, total
@@ -265,13 +265,13 @@ def test_each_pair_that_is_proved_independent_is(kind, monkeypatch):
         return {str(k): I(x, y) <= 0 for k, (x, y) in enumerate(listed)}
 
     whole = claim(pairs, kind, assumes=one_size)
-    each = (with_line(whole, line) for line in lines_of(whole).values())
+    each = (replace(with_line(whole, line), id=k) for k, line in lines_of(whole).items())
     proved = [x for x in each if isinstance(proving.attempt(x), bm.Proof)]
     assert len(proved) > 50
     problems = [problem]
     if kind in ("supervised", "rl"):  # a table's prior is uniform, whatever θ is
         problems.append(problem.replace({"base": {"prior": generic_rows(2, 2), "beta": 0}}))
-    assert {try_claim(x, p).check.verdict for p in problems for x in proved} == {"holds"}
+    assert {check.verdict for p in problems for check in bm.check(p, proved).values()} == {"holds"}
 
 
 @pytest.mark.parametrize("kind", GENERIC)

@@ -1,9 +1,12 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 from scipy import stats
 
 from bayesmeta.samplers import annealing
+
+pytestmark = pytest.mark.usefixtures("quick_compiles")
 
 # x ~ N(0, I) and y ~ N(x, diag(SPREAD²)): coordinates of very different scales.
 SPREAD = np.array([1.0, 0.05])

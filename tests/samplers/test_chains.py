@@ -14,6 +14,8 @@ from bayesmeta.samplers.langevin import sgld
 from bayesmeta.samplers.metropolis import gibbs
 from bayesmeta.samplers.precision import ChainWarning
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
+
 KEY = jax.random.key(0)
 
 

@@ -8,6 +8,8 @@ from scipy.stats import multivariate_normal
 
 from bayesmeta.kinds.continual.detectors import Observation, detector
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
+
 BOCD = {"hazard": 0.15, "prior_mean": 0.5, "prior_var": 4.0, "var": 0.3}
 VALUES = np.array([[0.1, 1], [-0.2, 1.3], [0.3, 0.8], [3.1, -2], [2.8, -2.2], [3, 2], [-1, 2.1]])
 

@@ -14,6 +14,8 @@ import bayesmeta as bm
 from tests.common import EXAMPLES
 from validation.sampled_terms import as_programs
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
+
 
 def test_finite_learners_give_the_exact_engines_information():
     tables = bm.load(EXAMPLES / "two-coins.toml")

@@ -11,7 +11,7 @@ from bayesmeta.kinds.continual.images.network import Block, Head, Weights
 from bayesmeta.kinds.continual.images.pixels import group_by_label
 from bayesmeta.kinds.continual.images.stream import Batch
 
-pytestmark = pytest.mark.usefixtures("float64")
+pytestmark = pytest.mark.usefixtures("quick_compiles", "float64")
 
 K, STEP, M = 3, 0.2, 9
 RNG = np.random.default_rng(0)

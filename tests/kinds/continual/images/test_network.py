@@ -8,6 +8,8 @@ from scipy.special import logsumexp
 from bayesmeta.kinds.continual.images import network
 from bayesmeta.kinds.continual.images.stream import Batch
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
+
 
 def textbook_loss(weights, batch):
     """Convolution, batch norm, ReLU and max-pool, in that order."""
