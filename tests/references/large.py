@@ -26,14 +26,15 @@ def entropy(law):
 
 def output_entropy(n, sets, with_theta, base):
     """H(θ, W_1:n). The chance of θ and of the counts c of the hypotheses is the coefficient of x^c
-    in a polynomial, which is read from its values at the roots of unity."""
+    in a polynomial, which is read from its values at the roots of unity. Its coefficients are real,
+    so half of those values give the others."""
     thetas, _, hypotheses = base.shape
     roots = np.exp(2j * np.pi * np.arange(n + 1) / (n + 1))
-    values = np.zeros((thetas, *[n + 1] * (hypotheses - 1)), complex)
+    values = np.zeros((thetas, *[n + 1] * (hypotheses - 2), (n + 1) // 2 + 1), complex)
     for point in np.ndindex(values.shape[1:]):
         logs = np.log(base @ np.append(roots[list(point)], 1)).T  # [dataset, theta]
         values[:, *point] = (with_theta * np.exp(sets @ logs)).sum(axis=0)
-    coefficients = np.fft.fftn(values, axes=range(1, hypotheses), norm="forward").real
+    coefficients = np.fft.irfftn(values.conj(), [n + 1] * (hypotheses - 1), range(1, hypotheses))
     counts = count_vectors(n, hypotheses)
     chances = coefficients[:, *counts[:, :-1].T].clip(0)  # [theta, counts]
     return (entr(chances) + chances * np.log(orderings(counts))).sum()

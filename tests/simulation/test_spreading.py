@@ -90,9 +90,9 @@ class AtOnce(Executor):
         return future
 
 
-def test_two_processes_give_the_same_bits(file, gap, tmp_path):
-    command = f"-m bayesmeta quantities {file} --quantity gap --draws 1024 --jobs 2 --json"
-    found = output_of(*command.split(), JAX_COMPILATION_CACHE_DIR=str(tmp_path))
+def test_two_processes_give_the_same_bits(file, gap, command):
+    options = "--quantity", "gap", "--draws", 1024, "--jobs", 2, "--json"
+    found = command("quantities", file, *options).document
     assert [found["quantities"]["gap"][end] for end in ("low", "high")] == gap
 
 
