@@ -18,10 +18,10 @@ sys.path.insert(0, str(ROOT))
 import bayesmeta as bm  # noqa: E402
 from bayesmeta.core.sampling import Sampling  # noqa: E402
 from bayesmeta.kinds.kind import kind_of  # noqa: E402
-from bayesmeta.kinds.meta_gradient.experiment import QUICK_COMPILE  # noqa: E402
 from bayesmeta.kinds.meta_gradient.rollouts import rollout, simulator  # noqa: E402
 from bayesmeta.kinds.numbers import Numbers  # noqa: E402
 from bayesmeta.kinds.shared.mdp import returns, tables_of  # noqa: E402
+from bayesmeta.samplers.jitting import QUICK, jit  # noqa: E402
 
 BATCH, BATCHES, LOOPED = 16_384, 60, 5000
 
@@ -47,7 +47,7 @@ def looped(tables, logits, draw):
 
 def batched(tables, logits):
     """Compile, and give the work to be timed. As in training, each rollout has its own logits."""
-    many = jax.jit(jax.vmap(rollout, (0, 0, None, None)), compiler_options=QUICK_COMPILE)
+    many = jit(QUICK)(jax.vmap(rollout, (0, 0, None, None)))
     keys = list(jax.random.split(jax.random.key(0), (BATCHES, BATCH)))
     rest = np.tile(logits, (BATCH, 1, 1)), simulator(tables), 0
     jax.block_until_ready(many(keys[0], *rest))

@@ -9,10 +9,10 @@ from scipy.spatial import KDTree
 from scipy.special import softmax
 
 from bayesmeta.kinds.meta_gradient.algorithm import algorithm_of, task_gradient
-from bayesmeta.kinds.meta_gradient.experiment import QUICK_COMPILE
 from bayesmeta.kinds.meta_gradient.rollouts import rollout, simulator
 from bayesmeta.kinds.numbers import Numbers
 from bayesmeta.kinds.shared.mdp import returns, tables_of
+from bayesmeta.samplers.jitting import QUICK, jit
 
 DRAWS = 200_000
 
@@ -20,7 +20,7 @@ DRAWS = 200_000
 def drawn(function, count):
     with jax.enable_x64(True):
         keys = np.random.default_rng(0).integers(2**32, size=(count, 2), dtype=np.uint32)
-        return jax.device_get(jax.jit(jax.vmap(function), compiler_options=QUICK_COMPILE)(keys))
+        return jax.device_get(jit(QUICK)(jax.vmap(function))(keys))
 
 
 def standard_errors(values, truth):
