@@ -23,5 +23,5 @@ def flips(count, biases=(0.48, 0.52)):
     task = numpyro.sample("task", dist.Bernoulli(0.5))
     with numpyro.plate("samples", count):
         z = numpyro.sample("z", dist.Bernoulli(jnp.array(biases)[task]))
-    numpyro.deterministic("mean", z.mean())
     numpyro.sample("w", dist.Bernoulli(logits=40 * (2 * z.mean() - 1)))
+    return z

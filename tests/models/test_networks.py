@@ -157,13 +157,19 @@ def test_a_path_that_no_float_could_hold_the_chance_of():
     assert bm.kl_divergence(rare, never, "up").low == math.inf
 
 
+def flips_and_their_mean(count, biases):
+    numpyro.deterministic("mean", flips(count, biases).mean())
+
+
 def heads(count, biases=(0.48, 0.52)):
     """[task, heads]"""
     return stats.binom.pmf(range(count + 1), count, np.array(biases)[:, None]) / 2
 
 
 def test_a_plate_of_300_flips():
-    model, other = (bm.prepare(flips, args=(300, own)) for own in ((0.48, 0.52), (0.4, 0.5)))
+    model, other = (
+        bm.prepare(flips_and_their_mean, args=(300, own)) for own in ((0.48, 0.52), (0.4, 0.5))
+    )
     for data in ("z", "mean", ["z", "w"]):
         assert_exact(bm.mutual_information(model, "task", data), information_of(heads(300)))
     learner = special.expit(np.outer(np.linspace(-40, 40, 301), [-1, 1]))  # [heads, w]
@@ -187,7 +193,7 @@ def test_one_sample_given_all_the_others():
     counts = np.array([[0.8, 0.2], [0.3, 0.7]]).T @ heads(39, (0.2, 0.7))  # [z[0], the other heads]
     joint = counts[..., None] * np.stack([learner[:-1], learner[1:]])
     truth = sum(own.sum() * information_of(own / own.sum()) for own in joint.swapaxes(0, 1))
-    model = bm.prepare(flips, args=(40, (0.2, 0.7)))
+    model = bm.prepare(flips_and_their_mean, args=(40, (0.2, 0.7)))
     assert_exact(bm.mutual_information(model, "w", "z[0]", given="z[1:]"), truth)
     assert_exact(bm.mutual_information(model, "w", "z[1:]"), information_of(joint.sum(0)))
 
