@@ -12,6 +12,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from bayesmeta.arithmetic.floats import TINY
 from bayesmeta.checking.critical import (
     COVERS,
     CriticalValues,
@@ -88,7 +89,7 @@ class ParameterSearch:
         ends, (places, after, _) = self._free[self._failure], self._critical.crossings
         bottom = ends.at(places)
         top = np.where(places < np.inf, np.minimum(after, float(ends.high)), 0.0)
-        widest = np.unravel_index((top / np.maximum(bottom, 1e-300)).argmax(), top.shape)
+        widest = np.unravel_index((top / np.maximum(bottom, TINY)).argmax(), top.shape)
         if not top[widest] > max(bottom[widest] * (1 - NUDGE), 0):
             return []
         case = self._round(self._values(self._cases[widest[0]]), DIGITS)
@@ -179,7 +180,7 @@ class ParameterSearch:
         """The cases and places of the critical values that are worth trying."""
         rows, outcomes = np.nonzero(np.isfinite(found.crossings.place))
         places, after = (part[rows, outcomes] for part in found.crossings[:2])
-        values = abs(self._free[name].at(places)) + 1e-300
+        values = abs(self._free[name].at(places)) + TINY
         worst = [np.argsort(-chance / values)[:3] for chance in (after, 1 - after)]
         spread = np.linspace(0, len(places) - 1, min(PICKED, len(places))).astype(int)
         chosen = worst[0] if name == self._failure else np.unique(np.concatenate([*worst, spread]))

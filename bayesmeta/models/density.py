@@ -48,7 +48,7 @@ def log_weights(mixture: Law) -> Array:
     mixing = mixture.mixing_distribution
     if isinstance(mixing, dist.CategoricalLogits):
         return nn.log_softmax(as_floats(mixing.logits))
-    return jnp.log(as_floats(mixing.probs) / as_floats(mixing.probs).sum(axis=-1, keepdims=True))
+    return jnp.log(_normalised(mixing.probs))
 
 
 def log_gates(law: Law) -> tuple[Array, Array]:
@@ -148,9 +148,7 @@ def _unclamped(law: Law, value: Array) -> Array:
     if isinstance(law, dist.MultinomialProbs | dist.MultinomialLogits):
         k = as_floats(value)
         if isinstance(law, dist.MultinomialProbs):
-            terms = xlogy(
-                k, as_floats(law.probs) / as_floats(law.probs).sum(axis=-1, keepdims=True)
-            )
+            terms = xlogy(k, _normalised(law.probs))
         else:
             terms = _times(k, nn.log_softmax(as_floats(law.logits)))
         return gammaln(as_floats(law.total_count) + 1) + (terms - gammaln(k + 1)).sum(axis=-1)
@@ -164,6 +162,11 @@ def _ordinal_logs(cuts: Array) -> Array:
     over = jnp.concatenate([end, nn.log_sigmoid(-cuts)], axis=-1)
     widths = jnp.concatenate([end, jnp.log(-jnp.expm1(-jnp.diff(cuts))), end], axis=-1)
     return under + over + widths
+
+
+def _normalised(probs: object) -> Array:
+    rows = as_floats(probs)
+    return rows / rows.sum(axis=-1, keepdims=True)
 
 
 def _times(count: Array, log: Array) -> Array:

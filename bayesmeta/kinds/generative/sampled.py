@@ -174,7 +174,8 @@ def _stacked(tree: PyTree, count: int) -> PyTree:
 
 def _read_environments(train: Partial, test: Partial, sample: Partial, m: int) -> _Environments:
     samples, programs, counts = [], [], []
-    for key, environment in (("train", train), ("test", test)):
+    environments = {"train": train} if test is train else {"train": train, "test": test}
+    for key, environment in environments.items():
         with _calling(key):
             drawing_task, task = trace_repeatable(_output, environment)
             if not _size(task):
@@ -187,7 +188,7 @@ def _read_environments(train: Partial, test: Partial, sample: Partial, m: int) -
             counts.append(count_distinct(sample, task, m))
         samples.append(one)
         programs += [drawing_task, drawing_sample]
-    trained, tested = map(_shapes, samples)
+    trained, tested = _shapes(samples[0]), _shapes(samples[-1])
     if trained != tested:
         raise InputError(f"test: its samples have the shape {tested}, those of train {trained}")
     distinct = None if None in counts else max(counts)
