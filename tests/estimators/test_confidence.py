@@ -65,3 +65,12 @@ def test_a_bracket_drops_a_heavy_end_but_not_a_rare_event():
     figure = bracket({"a": heavy}, {"a": heavy}, confidence=0.99)
     assert figure.low > 1 and figure.high == math.inf and "heavy" in figure.reason
     assert bracket({"a": rare}, {"a": rare}, confidence=0.99).high < 0.1
+
+
+@pytest.mark.parametrize("count", [16, 1000])
+def test_bounded_draws_that_all_agree_leave_room_for_an_event_that_they_missed(count):
+    """A coin of bias p shows no head with the chance (1 − p)^count, so no valid limit is below
+    the p at which that is alpha."""
+    least = 1 - 0.01 ** (1 / count)
+    low, high = limits(np.zeros(count), 0.01, span=1)
+    assert least <= high < 4 * least and low == -high
